@@ -29,8 +29,8 @@ from fpca.baselines import (
     ReusedSGD,
     Ridge,
 )
-from fpca.core.types import Array
 from fpca.estimators.base import Estimator
+from fpca.numerics.types import Array
 
 Fit = Callable[[Array, Array], object]
 

@@ -15,10 +15,10 @@ import numpy as np
 from benchmarks.timing import Row, best_of
 from fpca import data, teachers
 from fpca.baselines import OnlineSGD
-from fpca.core.types import Array
 from fpca.harness.config import request
 from fpca.harness.trial.build import Components
 from fpca.harness.trial.tracing import Tracer
+from fpca.numerics.types import Array
 from fpca.theory.sgd import sgd_limit
 
 # d, the width, the activation, the batch, the steps, and the target.

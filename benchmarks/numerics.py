@@ -14,7 +14,7 @@ from fpca.core.network import Network
 from fpca.core.source import Rows
 from fpca.core.subspace import Subspace
 from fpca.data import Simulated, Stored, Stream
-from fpca.estimators.whitening import white_rows
+from fpca.estimators.whitening.transform import white_rows
 from fpca.nets import Directions, Grid, sphere
 
 

@@ -15,7 +15,7 @@ from benchmarks.timing import Row, best_of
 from fpca import FilteredPCA, data, teachers
 from fpca.baselines import AdamW
 from fpca.core.network import Network
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 D = 100
 # The teacher, n/d for each side, and the target.

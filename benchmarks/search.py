@@ -14,10 +14,10 @@ import numpy as np
 from benchmarks.timing import Row
 from fpca import Spectral, teachers
 from fpca.core.subspace import Subspace, overlap
-from fpca.metrics import is_success, shortfall
 from fpca.reporting.summaries import statistics
 from fpca.reporting.summaries.outcomes import Outcomes
-from fpca.search import next_size
+from fpca.schema.metrics import is_success, shortfall
+from fpca.schema.search import next_size
 
 D, LEVELS, TOLERANCE = 100, {"overlap": 0.8}, 0.1
 SEEDS, STUDIES = 10, 5

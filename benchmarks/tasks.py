@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.timing import Row, best_of
 from fpca import data, teachers
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 Draw = Callable[[np.random.Generator, tuple[int, int]], Array]
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks.timing import Row, best_of
 from fpca import Spectral, teachers
-from fpca.core.types import Array
 from fpca.data import Stored
+from fpca.numerics.types import Array
 
 
 def rows() -> Iterator[Row]:

@@ -12,8 +12,8 @@ from typing import Any, NoReturn
 from fpca.commands import COMMANDS
 from fpca.harness.config.catalog import Catalog, built_in
 from fpca.harness.running import lifeline
-from fpca.keys import GROUPS, KEYS
-from fpca.names import unknown
+from fpca.schema.keys import GROUPS, KEYS
+from fpca.schema.names import unknown
 from fpca.store import redact
 
 EXAMPLES = """\

@@ -94,7 +94,7 @@ def ui(args: Namespace) -> int:
     """Serve the MLflow UI, and print the links to each study's table and curves."""
     if args.port is not None and not 0 < args.port < 2**16:
         raise ValueError(f"--port must be from 1 to 65535, not {args.port}.")
-    from fpca.store.ui import serve
+    from fpca.store.ui.serving import serve
 
     try:
         serve(open_store(), args.port, lambda text: print(text, flush=True), _digest)

@@ -11,10 +11,10 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from fpca.core import checks
 from fpca.core.labels import Suspects
 from fpca.core.rounds import Round
-from fpca.core.types import Array
+from fpca.numerics import checks
+from fpca.numerics.types import Array
 
 __all__ = ["link", "spectrum"]
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from fpca.keys import show
 from fpca.reporting import Report, exponents, script, text, thresholds
+from fpca.schema.keys import show
 
 LEAPS = ["teacher.information_leap", "teacher.generative_leap"]
 

@@ -3,8 +3,8 @@
 import pandas as pd
 from matplotlib import colormaps
 
-from fpca import series
 from fpca.reporting import Report, curves, script, shares, text
+from fpca.schema import series
 
 
 @script("phase_transition")

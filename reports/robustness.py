@@ -3,7 +3,7 @@
 from typing import Any
 
 from fpca.reporting import Report, per_dimension, script, thresholds
-from fpca.series import phrase
+from fpca.schema.series import phrase
 
 DEPARTURES = ["outliers", "noise", "noise_law", "inputs"]
 

@@ -2,7 +2,7 @@
 
 from fpca.reporting import Report, curves, overview, script
 from fpca.reporting.summaries.answer import answer
-from fpca.series import Values
+from fpca.schema.series import Values
 
 
 @script("tables")

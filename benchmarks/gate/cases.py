@@ -14,7 +14,7 @@ from scipy import special
 from sklearn import datasets
 
 from fpca import teachers, theory
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 D, FRESH_ROWS = 60, 20_000
 HALVES = ("tuning", "held-out")

@@ -1,5 +1,5 @@
 # Real data: a CSV, TSV or Parquet file, or a name such as sklearn:diabetes.
-_target_: fpca.harness.trial.tables.table
+_target_: fpca.tables.table
 path: ???
 target: null  # the column of labels, which a file must be given
 drop: []  # columns to leave out

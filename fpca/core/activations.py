@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 _FEW = 256  # entries, below which the number of NumPy calls sets the time
 

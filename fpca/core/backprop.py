@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from fpca.core.activations import ACTIVATIONS, Activation
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 
 class Pass:

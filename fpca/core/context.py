@@ -8,7 +8,7 @@ import numpy as np
 
 from fpca.core.labels import Suspects
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 Result = TypeVar("Result")
 

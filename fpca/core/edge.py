@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 LOG_RANGE = (-40.0, 80.0)
 """The range of t, the logarithm of the distance from the largest weight to a pole."""

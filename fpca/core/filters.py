@@ -1,10 +1,12 @@
 """Filters: functions from the residuals and the round's context to the weights h(residual).
 
 A filter may state its printed name in `label`, and in `csq` whether its moment is a correlational
-query. One that sets `top_only` is tested at the upper end of the spectrum alone.
+query. One that sets `top_only` is tested at the upper end of the spectrum alone. One with a method
+`threshold(context)` has that number recorded with its round.
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -13,39 +15,94 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import special
 
-from fpca.core import checks
 from fpca.core.context import Context
 from fpca.core.labels import rank_means
-from fpca.core.types import Array
+from fpca.numerics import checks
+from fpca.numerics.types import Array
 
 Filter: TypeAlias = Callable[[Array, Context], Array]
-Family: TypeAlias = Filter | Iterable[Filter]
+AnyFilter: TypeAlias = Filter | Iterable[Filter]
 
 _KNOTS = np.r_[0, special.expit(np.linspace(-9, 0, 256))]  # ranks from an end, and denser near it
 
 
-def members(family: Family) -> list[Filter]:
-    """Return the filters among which a round chooses. A single filter is a family of one."""
-    found = list(family) if isinstance(family, Iterable) else [family]
+class FilterFamily(ABC):
+    """The filters among which a round chooses, and how it spends its level on them.
+
+    The level is the probability that noise alone gives a direction. The three shares below and
+    those of the `plan` add up to at most 1. A test whose share is 0 is not made.
+
+    Attributes
+    ----------
+    first_moment_share
+        The share of the level for the first moment.
+    tensor_share
+        The share for the orders from 3 up. A family that has one leaves the filters of those orders
+        to the round, which takes functions of the residuals' ranks.
+    refinement_share
+        The share for the tests by which refinement starts without a direction.
+    variants
+        The most moments that a `plan` makes of each member, which sets a round's memory.
+    """
+
+    first_moment_share = tensor_share = refinement_share = 0.0
+    variants = 1
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Filter]: ...
+
+    @property
+    def quickest(self) -> AnyFilter:
+        """What refinement uses to look for further directions."""
+        return self
+
+    def plan(self, context: Context) -> list[list[tuple[Filter, float]]]:
+        """Return groups of filters with their shares of the level, the likeliest group first.
+
+        A round skips the later groups once a direction is beyond doubt. The plan may depend on the
+        residuals and not on x, so it costs none of the level.
+        """
+        members = list(self)
+        return [[(h, 1 / len(members)) for h in members]]
+
+
+@dataclass(frozen=True)
+class _Listed(FilterFamily):
+    members: list[Filter]
+
+    def __iter__(self) -> Iterator[Filter]:
+        return iter(self.members)
+
+
+def family_of(given: AnyFilter) -> FilterFamily:
+    """Return the family that is `given`. The members of a list share the level equally."""
+    if isinstance(given, FilterFamily):
+        return given
+    found = list(given) if isinstance(given, Iterable) else [given]
     if not found or not all(callable(member) for member in found):
         raise ValueError(
             "filter must be a callable such as fpca.core.filters.Quantile(keep=0.1), "
-            f"or a list of them, not {family!r}."
+            f"or a list of them, not {given!r}."
         )
-    return found
+    return _Listed(found)
 
 
-def name_of(filter: Family) -> str:
+def members(given: AnyFilter) -> list[Filter]:
+    """Return the filters among which a round chooses."""
+    return list(family_of(given))
+
+
+def name_of(filter: AnyFilter) -> str:
     """Return the name by which messages and records refer to a filter."""
     return stated(filter, "__name__") or repr(filter)
 
 
-def stated(filter: Family, name: str) -> Any:
+def stated(filter: AnyFilter, name: str) -> Any:
     """Return the filter's attribute `name`, or None. A `partial` has those of its function."""
     return getattr(filter, name, getattr(getattr(filter, "func", None), name, None))
 
 
-def is_csq(family: Family) -> bool | None:
+def is_csq(family: AnyFilter) -> bool | None:
     """Return whether all members are correlational queries, or None if that is not stated."""
     classes = [stated(h, "csq") for h in (family if isinstance(family, Iterable) else [family])]
     return False if False in classes else None if None in classes else True
@@ -259,7 +316,7 @@ class Matched:
 
 
 @dataclass(frozen=True)
-class Adaptive:
+class Adaptive(FilterFamily):
     """The family from which the default estimator takes the clearest moment in each round.
 
     Between them, the members expect a large relevant coordinate at the top, at the bottom, at both
@@ -270,24 +327,19 @@ class Adaptive:
     csq = False
     share = 0.73
     """The share of `level` that the family's second moments spend."""
-    tensor_share = 0.05
-    """The share that is left for the orders from 3 up."""
-    first_moment_share = 0.12
-    """The share that is left for the first moment."""
-    refinement_share = 0.10
-    """The share that is left for the tests of refinement."""
+    first_moment_share, tensor_share, refinement_share = 0.12, 0.05, 0.10
+    variants = 2  # with and without the suspect residuals
     quickest = Matched()
-    """The member that refinement uses alone to look for further directions."""
 
     def __iter__(self) -> Iterator[Filter]:
         yield from (Smooth(0.5), Smooth(0.1), Ranked(0.75), Ranked(0.6, inward=True))
         yield from (Ranked(0.95, 0), Ranked(0.95, 1), Ranked(0.65, 0.25), Ranked(0.65, 0.75))
 
-    def plan(self, context: Context) -> list[dict[Filter, float]]:
-        """Return the members for this round with their shares of the level, likeliest group first.
+    def plan(self, context: Context) -> list[list[tuple[Filter, float]]]:
+        """Return the best-matched member, and then the others.
 
-        The plan depends on the residuals alone, so it costs none of the level. Where some of them
-        are suspect, each member is tried with and without them, since a true tail can look wrong.
+        Where some residuals are suspect, each member is tried with and without them, since a true
+        tail can look wrong.
         """
         main = Matched.chosen(context.trusted)
         # Once a candidate is subtracted, a large coordinate shows at one end or at both.
@@ -299,7 +351,7 @@ class Adaptive:
         if context.suspects(context.sample).any():
             first, rest = [Guarded(main), Matched.chosen(context)], [*map(Guarded, rest), *rest]
             rest = [h for h in rest if h not in first]
-        return [{h: self.share / 2 / len(group) for h in group} for group in (first, rest)]
+        return [[(h, self.share / 2 / len(group)) for h in group] for group in (first, rest)]
 
 
 @cache

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 _FIRST_FENCE = 6.0  # in robust scales; a Gaussian label lies beyond it once in 1e17
 _DOUBLINGS = 2.0 ** np.arange(-1, 16)

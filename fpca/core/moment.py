@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import blas
 
-from fpca.core import parallel
 from fpca.core.edge import WeightLaw
 from fpca.core.subspace import Subspace
 from fpca.core.tridiagonal import Householder, Lanczos
-from fpca.core.types import Array
+from fpca.numerics import parallel
+from fpca.numerics.types import Array
 
 LARGE_D = 500
 """Beyond this dimension, products with the rows cost less than forming a d × d matrix."""

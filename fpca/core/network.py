@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from fpca.core.activations import ACTIVATIONS, activation_named
 from fpca.core.backprop import Pass
 from fpca.core.links.trainable import Evaluation, Layered, random_layer
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 _BLOCK_ENTRIES = 2**18  # activations held at once, so that they stay in cache
 

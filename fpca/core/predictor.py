@@ -2,43 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fpca.core.kernels import KernelLink
+from fpca.core.links.kernels import KernelLink
 from fpca.core.links.logistic import INNER_KINDS, Logistic
+from fpca.core.links.protocol import Link
 from fpca.core.network import Network
-from fpca.core.types import Array
-
-
-class Link(Protocol):
-    """A learned function of a few coordinates z."""
-
-    @property
-    def inputs(self) -> int:
-        """The number of coordinates that it reads."""
-
-    def __call__(self, z: Array, /) -> Array:
-        """Return its value at each row of z."""
-
-    def gradients(self, z: Array, /) -> Array:
-        """Return its gradient at each row of z."""
-
-    def after(self, matrix: Array, shift: Array | None = None) -> Self:
-        """Return the link x ↦ self(matrix · (x − shift))."""
-
-    def scaled(self, factor: float, offset: float = 0.0) -> Self:
-        """Return the link factor · self + offset."""
-
-    def arrays(self) -> dict[str, Array]:
-        """Return the named arrays from which `from_arrays` builds it again."""
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
-        """Build the link from the result of `arrays`."""
-
+from fpca.numerics.types import Array
 
 _KINDS: dict[str, type[Link]] = INNER_KINDS | {"kernel": KernelLink, "logistic": Logistic}
 _PREFIX = "link."

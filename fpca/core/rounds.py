@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 
 @dataclass

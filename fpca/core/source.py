@@ -8,13 +8,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fpca.core import parallel
 from fpca.core.edge import WeightLaw
 from fpca.core.filters import Filter
 from fpca.core.moment import LARGE_D, ImplicitMoment, Moment, add_outer_products
 from fpca.core.subspace import Subspace
-from fpca.core.tails import Shortening, heavy_tailed
-from fpca.core.types import Array
+from fpca.numerics import parallel
+from fpca.numerics.tails import Shortening, heavy_tailed
+from fpca.numerics.types import Array
 
 Weigher: TypeAlias = Callable[[Array, Array], Array]
 """A function from a block of pairs (Π_V x, y) to its weights, with one row for each filter."""

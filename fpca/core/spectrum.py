@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 from fpca.core.edge import Edge, permutation_edge, upper_edge
 from fpca.core.moment import ImplicitMoment, Moment
 from fpca.core.tridiagonal import Lanczos
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 UPPER_SHARE = 0.9
 """The top's share of the level: a filter that favours large residuals signals there."""

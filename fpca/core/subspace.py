@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 
 @dataclass(frozen=True, eq=False)

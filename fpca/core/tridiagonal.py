@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 _SEED = 0x5D1C_93A7_E20B_4F68  # a common seed would make the start equal to a row drawn with it
 

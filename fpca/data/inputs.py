@@ -10,10 +10,10 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import blas
 
-from fpca.core import checks
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
 from fpca.data.noise import StudentNoise, check_degrees_of_freedom
+from fpca.numerics import checks
+from fpca.numerics.types import Array
 
 _STEP = 32  # columns that are correlated by one matrix product
 

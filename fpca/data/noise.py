@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fpca.core import checks
-from fpca.core.types import Array
-from fpca.names import unknown
+from fpca.numerics import checks
+from fpca.numerics.types import Array
+from fpca.schema.names import unknown
 
 OUTLIER_SCALE = 30.0
 """An outlier is drawn from N(0, OUTLIER_SCALE²), whatever the clean label was."""

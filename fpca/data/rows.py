@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from fpca.core import checks
 from fpca.core.source import Blocks, Source
-from fpca.core.types import Array
 from fpca.data.noise import LabelNoise, as_label_noise
 from fpca.data.task import Task, as_task
+from fpca.numerics import checks
+from fpca.numerics.types import Array
 from fpca.teachers import Teacher
 
 

@@ -18,8 +18,8 @@ from fpca.core.filters import Filter, name_of
 from fpca.core.moment import Moment, add_outer_products
 from fpca.core.source import MAX_PAIRS, Source, Weigher
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
 from fpca.data.rows import Drawn
+from fpca.numerics.types import Array
 from fpca.teachers import Teacher
 
 MAX_VALUES = 16

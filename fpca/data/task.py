@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fpca.core import checks, copies
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
 from fpca.data.inputs import Gaussian, InputLaw
 from fpca.data.noise import LabelNoise
+from fpca.numerics import checks, copies
+from fpca.numerics.types import Array
 from fpca.teachers import Teacher
 
 TEST_ROWS = 10_000

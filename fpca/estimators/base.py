@@ -19,16 +19,17 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fpca.core import checks, parallel
 from fpca.core.context import Context
+from fpca.core.links.protocol import Link
 from fpca.core.network import Network
-from fpca.core.predictor import Link, Predictor
+from fpca.core.predictor import Predictor
 from fpca.core.source import MAX_PAIRS, Rows
 from fpca.core.subspace import Subspace, orthonormal_rows
-from fpca.core.types import Array
 from fpca.estimators.settings import settings_of, with_settings
-from fpca.estimators.whitening import Whitening, white_rows
+from fpca.estimators.whitening.transform import Whitening, white_rows
 from fpca.nets import Fitted
+from fpca.numerics import checks, parallel
+from fpca.numerics.types import Array
 
 _OF_THE_INPUT = ("n_features_in_", "feature_names_in_")
 

@@ -8,23 +8,23 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fpca.core import checks, copies, parallel
-from fpca.core.cost import Cost
-from fpca.core.filters import Adaptive, Family, Matched, is_csq, members, weights_of
-from fpca.core.predictor import Link
+from fpca.core.filters import Adaptive, AnyFilter, Matched, family_of, is_csq, members, weights_of
+from fpca.core.links.protocol import Link
 from fpca.core.source import MAX_PAIRS, Rows, Source
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
-from fpca.estimators.algorithm import Outcome, Rules, staged_rounds
 from fpca.estimators.base import Predicting, Staged
-from fpca.estimators.detection import leading_directions
 from fpca.estimators.on_source import OnSource
 from fpca.estimators.refinement import Settings
 from fpca.estimators.refinement.dataset import Dataset, Options, is_ideal
 from fpca.estimators.refinement.judge import Fit
 from fpca.estimators.refinement.loop import MORE_ROWS, MOST_SLOPES, refine
 from fpca.estimators.refinement.result import Stage, finished
+from fpca.estimators.rounds.algorithm import Rounds, Rules, staged_rounds
+from fpca.estimators.rounds.detection import leading_directions
 from fpca.nets import FiniteNet, Fitted, Net
+from fpca.numerics import checks, copies, parallel
+from fpca.numerics.cost import Cost
+from fpca.numerics.types import Array
 
 MAX_COMPONENTS = 12
 """The most directions looked for when k is not given."""
@@ -82,7 +82,7 @@ class FilteredPCA(Predicting, OnSource, Staged):
     def __init__(
         self,
         n_components: int | None = None,
-        filter: Family | None = None,
+        filter: AnyFilter | None = None,
         net: Net | None = None,
         refine: bool = True,
         messages: bool = True,
@@ -223,8 +223,8 @@ class FilteredPCA(Predicting, OnSource, Staged):
             return Subspace.random(1, found.basis.shape[1], rng)
         return Subspace(found.basis[:1]) if self.start == "first" else found
 
-    def _options(self, rows: Rows, rules: Rules, outcome: Outcome, start: Subspace) -> Options:
-        share = 1 if start.dim else getattr(self._family, "refinement_share", 0)
+    def _options(self, rows: Rows, rules: Rules, outcome: Rounds, start: Subspace) -> Options:
+        share = 1 if start.dim else family_of(self._family).refinement_share
         # Only on ideal rows is a start reported by itself, which spends most of the level.
         level = rules.level * (share if is_ideal(rows) else bool(share))
         has_tensor = self.start == "rounds" and any((one.order or 0) > 2 for one in outcome.rounds)

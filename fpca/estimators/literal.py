@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from fpca.core import checks
-from fpca.core.filters import Family
+from fpca.core.filters import AnyFilter
 from fpca.core.source import Source
-from fpca.estimators.algorithm import Rules
 from fpca.estimators.filtered_pca import FilteredPCA
+from fpca.estimators.rounds.algorithm import Rules
 from fpca.nets import FiniteNet, Net
+from fpca.numerics import checks
 
 
 class Literal(FilteredPCA):
@@ -36,7 +36,7 @@ class Literal(FilteredPCA):
     def __init__(
         self,
         n_components: int,
-        filter: Family,
+        filter: AnyFilter,
         net: Net,
         epsilon: float = 1e-3,
         level: float = 0.05,

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fpca.core import checks, parallel
-from fpca.core.cost import Cost
-from fpca.core.filters import Family, members
+from fpca.core.filters import AnyFilter, family_of
 from fpca.core.moment import LARGE_D
 from fpca.core.source import Rows, Source
 from fpca.estimators.base import Projecting
-from fpca.estimators.higher_orders import round_memory
+from fpca.estimators.rounds.higher_orders import round_memory
+from fpca.numerics import checks, parallel
+from fpca.numerics.cost import Cost
 
 
 class OnSource(Projecting):
@@ -22,7 +22,7 @@ class OnSource(Projecting):
     """
 
     _dtypes = (np.float64, np.float32)
-    filter: Family | None
+    filter: AnyFilter | None
     spectrum: bool | None = None
     max_order: int | None = None
 
@@ -71,10 +71,9 @@ class OnSource(Projecting):
 
     def _moment_memory(self, source: Source) -> int:
         """Return the bytes that one round's moments or tensors take."""
-        count = len(members(self._family))
-        count *= 2 if hasattr(self._family, "plan") else 1  # with and without suspect labels
+        count = len(list(family := family_of(self._family))) * family.variants
         weights = 8 * (count + 6) * source.n if source.in_memory else 0
         moments = 8 * source.d * ((count + 5) * source.d if self._is_dense(source) else 2000)
-        if self.max_order and source.in_memory and hasattr(self._family, "tensor_share"):
+        if self.max_order and source.in_memory and family.tensor_share:
             return max(weights + moments, round_memory(source.n, source.d, int(self.max_order)))
         return weights + moments

@@ -4,17 +4,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fpca.core import checks, tensor
 from fpca.core.context import Context
-from fpca.core.cost import Cost
-from fpca.core.filters import Family, Quantile, is_csq, members, name_of
+from fpca.core.filters import AnyFilter, Quantile, family_of, is_csq, members, name_of
 from fpca.core.network import Network
 from fpca.core.source import Rows, Source
 from fpca.core.subspace import Subspace
-from fpca.estimators.detection import weights_by_filter
-from fpca.estimators.higher_orders import Finding, rank_filters, tested_tensor
+from fpca.core.tensor import filtered
 from fpca.estimators.on_source import OnSource
-from fpca.estimators.round import Search
+from fpca.estimators.rounds.detection import weights_by_filter
+from fpca.estimators.rounds.higher_orders import Finding, rank_filters, tested_tensor
+from fpca.estimators.rounds.round import Search
+from fpca.numerics import checks
+from fpca.numerics.cost import Cost
 
 
 class Spectral(OnSource):
@@ -51,7 +52,7 @@ class Spectral(OnSource):
 
     def __init__(
         self,
-        filter: Family | None = None,
+        filter: AnyFilter | None = None,
         n_components: int = 1,
         level: float = 0.05,
         whiten: bool = True,
@@ -79,13 +80,13 @@ class Spectral(OnSource):
         source.check(filters)
         if self.order == 2:
             return Cost(self._moment_memory(source))
-        order = tensor.checked_order(self.order, source.d)
+        order = filtered.checked_order(self.order, source.d)
         if not source.in_memory:
             raise ValueError(f"A tensor of order {order} needs rows in memory: use source=rows.")
-        if not tensor.can_sharpen(count + tensor.SPARE, order):
+        if not filtered.can_sharpen(count + filtered.SPARE, order):
             raise ValueError(f"n_components={count} is too many for a tensor of order {order}.")
         copies = 12 * source.n * source.d
-        return Cost(copies + tensor.memory(source.n, source.d, order, count, len(filters)))
+        return Cost(copies + filtered.memory(source.n, source.d, order, count, len(filters)))
 
     def _learn(self, source: Source) -> None:
         nothing, zero = Subspace.zero(source.d), Network.constant(0, 0)
@@ -108,7 +109,7 @@ class Spectral(OnSource):
     def _tensor(self, rows: Rows, search: Search, count: int) -> Finding:
         """Return `count` directions of mean[h(y)·He_q(x)], where h is a mixture of the filters."""
         nothing, z, record = search.subspace, rows.X[:, :0], search.record
-        if hasattr(self._family, "tensor_share"):
+        if family_of(self._family).tensor_share:
             weights = rank_filters(rows.y, z)
         else:
             context = Context(nothing, z, search.y, search.rng)

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fpca import keys, theory
-from fpca.core.filters import Family
+from fpca import theory
+from fpca.core.filters import AnyFilter
 from fpca.data import Spiked, Synthetic, Task
 from fpca.harness.config import request
-from fpca.harness.config.schema import Spec
+from fpca.harness.config.spec import Spec
 from fpca.harness.running import cells
 from fpca.messages.quadrature import MAX_K
+from fpca.schema import keys
 from fpca.teachers import Teacher
 
 _OF_THE_TASK = (*keys.of_role("task"), "seed")
@@ -31,7 +32,7 @@ def describe(overrides: list[str], folders: list[Path], level: float) -> Iterato
             f"A limit does not depend on {key}: it holds for every method, at any n/d. "
             f"The keys that count are {', '.join(_KEYS)}."
         )
-    questions: dict[str, tuple[Spec, Task, Teacher, dict[str, Family]]] = {}
+    questions: dict[str, tuple[Spec, Task, Teacher, dict[str, AnyFilter]]] = {}
     for planned in cells.distinct(asked):
         spec, built = planned.spec, cells.components(planned.spec, planned.cell)
         question = spec, built.task, _teacher(built.task)

@@ -15,7 +15,7 @@ import yaml
 
 from fpca.harness.config import yaml_file
 from fpca.harness.config.catalog import Catalog
-from fpca.harness.config.schema import Spec, is_path, mapped
+from fpca.harness.config.spec import Spec, is_path, mapped
 from fpca.harness.running import cells, display, identity, job, memory, preflight, sources
 from fpca.store import Cell, Point, Run, Store, open_store
 

@@ -9,9 +9,9 @@ from functools import cache
 
 import numpy as np
 
-from fpca.core.types import Array
 from fpca.messages.channel import Posterior
 from fpca.messages.harmonics import SparseLink, harmonics
+from fpca.numerics.types import Array
 
 _POINTS = {1: 128, 2: 64, 3: 22, 4: 12}  # on each axis
 _EXTENT = {1: 4.2, 2: 4.2, 3: 3.8, 4: 3.3}

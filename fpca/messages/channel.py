@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 
 @dataclass(frozen=True, eq=False)

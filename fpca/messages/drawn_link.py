@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fpca.core.types import Array
 from fpca.messages.channel import Posterior
 from fpca.messages.known_link import (
     LabelCells,
@@ -16,6 +15,7 @@ from fpca.messages.known_link import (
     monomials,
 )
 from fpca.messages.quadrature import gaussian_draws, matrix_power
+from fpca.numerics.types import Array
 
 _LABELS = 2**22  # drawn in all, to count how often each cell occurs at each point
 _AT_ONCE = 2**18

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 _TOP_DEGREE = {1: 1, 2: 24, 3: 8, 4: 4}
 _FALSE_ENTRY = 0.1

@@ -13,10 +13,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fpca.core import parallel
-from fpca.core.types import Array
 from fpca.messages.channel import Channel, Posterior
 from fpca.messages.quadrature import matrix_power
+from fpca.numerics import parallel
+from fpca.numerics.types import Array
 
 _MOST_ERROR = 0.92  # an idle direction keeps some length, so that a link can still read it
 

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fpca.core.types import Array
 from fpca.messages.channel import Posterior, weighted_moments
 from fpca.messages.quadrature import cell_starts, gaussian_draws, matrix_power
+from fpca.numerics.types import Array
 
 _CELLS = 64
 _LEAST_EFFECTIVE_DRAWS = 20  # of a cell, for a row to rely on them

@@ -14,8 +14,8 @@ from fpca.core.links.logistic import Logistic
 from fpca.core.links.polynomial import Polynomial
 from fpca.core.links.regression import Regression
 from fpca.core.links.trainable import Trainable
-from fpca.core.types import Array
 from fpca.messages.channel import Posterior
+from fpca.numerics.types import Array
 
 _LINK_ROWS = 3000  # more add nothing to a link of a few hundred parameters
 _FIRST_STEPS = 5  # of the link, before the first message

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 MAX_K = 8
 """The most coordinates of a known link over which draws still give a sound posterior."""

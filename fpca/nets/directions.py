@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fpca.core.types import Array
 from fpca.nets.enumerated import Enumerated
+from fpca.numerics.types import Array
 
 _RIDGE = 1e-10  # for repeated and dead units, whose Gram matrix is singular
 

@@ -14,11 +14,11 @@ from decimal import Decimal
 
 import numpy as np
 
-from fpca.core import checks
 from fpca.core.context import Context
 from fpca.core.network import Network
-from fpca.core.types import Array
 from fpca.nets import sphere
+from fpca.numerics import checks
+from fpca.numerics.types import Array
 
 BLOCK = 2**18
 """The number of members that are scored at once."""

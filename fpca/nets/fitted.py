@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fpca.core import checks
 from fpca.core.backprop import Pass
 from fpca.core.context import Context
 from fpca.core.labels import suspects
 from fpca.core.network import Network
-from fpca.core.types import Array
 from fpca.nets.student import Projected, random_link
+from fpca.numerics import checks
+from fpca.numerics.types import Array
 
 _MAX_ROWS = 2**13
 _STEPS = 80

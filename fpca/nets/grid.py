@@ -7,10 +7,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from fpca.core import checks
-from fpca.core.types import Array
 from fpca.nets import sphere
 from fpca.nets.enumerated import BLOCK, Enumerated
+from fpca.numerics import checks
+from fpca.numerics.types import Array
 
 
 @dataclass(frozen=True, kw_only=True)

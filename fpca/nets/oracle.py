@@ -8,7 +8,7 @@ import numpy as np
 
 from fpca.core.context import Context
 from fpca.core.network import Network
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 _STEP = 1e-2  # wide enough for a difference quotient to feel a jump
 
@@ -31,12 +31,12 @@ class Oracle:
         elif hasattr(truth, "label"):  # a teacher reads only its own k coordinates
             truth, frame = truth.label, truth.subspace.basis @ frame
         if not isinstance(truth, Network):
-            truth = Known(truth, np.eye(len(frame)), np.zeros(len(frame)))
+            truth = TrueLink(truth, np.eye(len(frame)), np.zeros(len(frame)))
         yield truth.after(frame)
 
 
 @dataclass(frozen=True, eq=False)
-class Known:
+class TrueLink:
     """The link z ↦ function(matrix · z + offset). It holds code, so it cannot be saved."""
 
     function: Callable[[Array], Array]
@@ -56,9 +56,9 @@ class Known:
         steps = _STEP * np.eye(self.inputs)
         return np.array([self(z + step) - self(z - step) for step in steps]).T / (2 * _STEP)
 
-    def after(self, matrix: Array, shift: Array | None = None) -> "Known":
+    def after(self, matrix: Array, shift: Array | None = None) -> "TrueLink":
         """Return the link x ↦ self(matrix · (x − shift))."""
         product = self.matrix @ matrix
-        return Known(
+        return TrueLink(
             self.function, product, self.offset - (0 if shift is None else product @ shift)
         )

@@ -5,7 +5,7 @@ from typing import Protocol, TypeAlias, runtime_checkable
 
 from fpca.core.context import Context
 from fpca.core.network import Network
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 Net: TypeAlias = Callable[[Array, Array, Context], Iterable[Network]]
 """A function from pairs (z, y) to candidate networks on z, which is Π_V x in the basis of V."""

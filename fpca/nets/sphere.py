@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 
 def count(m: int, spacing: float) -> int:

@@ -10,7 +10,7 @@ from scipy import optimize
 from fpca.core.activations import ACTIVATIONS, rounded_relu
 from fpca.core.backprop import Pass, views
 from fpca.core.network import Network
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 _BLOCK = 2048  # rows whose activations stay in cache
 _BIAS_DECAY = 10.0  # relative to the weights, so that a bias is used only where the data ask

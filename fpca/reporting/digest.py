@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fpca import metrics
 from fpca.reporting import text
 from fpca.reporting.figures.table import Tabular, main_table
 from fpca.reporting.summaries.answer import answer
 from fpca.reporting.summaries.limits import IGNORING_THE_BASIS, Arrays, has_basis
 from fpca.reporting.summaries.success import aims
 from fpca.reporting.summaries.tidy import labelled
+from fpca.schema import metrics
 
 _MOST_ROWS = 10
 _MOST_CHARACTERS = 3000

@@ -12,7 +12,6 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import escape
 
-from fpca import metrics, series
 from fpca.reporting import text
 from fpca.reporting.figures import markup
 from fpca.reporting.figures.exhibit import Exhibit
@@ -21,6 +20,7 @@ from fpca.reporting.figures.table import Tabular
 from fpca.reporting.report import Report
 from fpca.reporting.summaries.defaults import LOSS_SCALE
 from fpca.reporting.summaries.tidy import settings
+from fpca.schema import metrics, series
 
 _SHOWN = 6
 _PAGE = "index.html"

@@ -8,7 +8,6 @@ import matplotlib.style
 import numpy as np
 import pandas as pd
 
-from fpca import keys, metrics
 from fpca.reporting import text
 from fpca.reporting.figures import axes
 from fpca.reporting.figures.figure import Figure
@@ -30,6 +29,7 @@ from fpca.reporting.summaries.thresholds import (
     thresholds,
 )
 from fpca.reporting.summaries.tidy import by_round
+from fpca.schema import keys, metrics
 
 _MOST_IN_A_ROW = 4  # more series than this get a row each
 

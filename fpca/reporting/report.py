@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fpca import keys, metrics, series
-from fpca.core.types import Array
-from fpca.names import unknown
+from fpca.numerics.types import Array
 from fpca.reporting.figures import diagrams
 from fpca.reporting.figures.exhibit import Exhibit
 from fpca.reporting.figures.figure import Figure
@@ -23,6 +21,8 @@ from fpca.reporting.summaries.limits import Arrays
 from fpca.reporting.summaries.success import Success, aims, stop_levels
 from fpca.reporting.summaries.tasks import panel_titles
 from fpca.reporting.summaries.tidy import settings, stacked, traced
+from fpca.schema import keys, metrics, series
+from fpca.schema.names import unknown
 from fpca.store import natural
 
 Facets = Iterator[tuple[Panel, pd.DataFrame]]

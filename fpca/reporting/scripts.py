@@ -16,7 +16,8 @@ from fpca.reporting.figures.venues import VENUES
 from fpca.reporting.output import Written, folder_name, write
 from fpca.reporting.report import Report
 from fpca.reporting.summaries.tidy import tidy
-from fpca.store import NoStore, open_store, ui
+from fpca.store import NoStore, open_store
+from fpca.store.ui import serving
 
 _ANY_STUDY = "overview"
 
@@ -80,7 +81,7 @@ def make_report(
     with matplotlib.style.context(VENUES[venue].style(), after_reset=True):
         report = Report(table, store.arrays, VENUES[venue], chosen, partial(store.traces, study))
         found.build(report)
-        return write(report, folder, study, command, partial(ui.link, store, study))
+        return write(report, folder, study, command, partial(serving.link, store, study))
 
 
 def _built_in() -> dict[str, Path]:

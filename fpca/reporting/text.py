@@ -1,4 +1,4 @@
-"""Numbers and lists as printed words. The words for settings are in `fpca.series`."""
+"""Numbers and lists as printed words. The words for settings are in `fpca.schema.series`."""
 
 import math
 import re

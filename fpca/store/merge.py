@@ -10,13 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fpca.store import overview, presentation, records
+from fpca.store import records
 from fpca.store.liveness import Busy
 from fpca.store.location import FOLDER, VARIABLE, Location, locate
 from fpca.store.plan import Point
 from fpca.store.records import Run, encode, encode_versions
 from fpca.store.schedule import describe, prepare
 from fpca.store.store import Store, open_store, reach
+from fpca.store.ui import overview, presentation
 from fpca.store.versions import agree, current, version_note
 from fpca.store.writer import Writer
 

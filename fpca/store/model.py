@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from fpca.core.predictor import Predictor
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Model(Predictor):
+class StoredModel(Predictor):
     """A `Predictor` that takes the columns of a data frame by name.
 
     Attributes:
@@ -20,7 +20,7 @@ class Model(Predictor):
     columns: tuple[str, ...] | None = None
 
     @classmethod
-    def stored(cls, arrays: Mapping[str, Array], is_of_a_table: bool) -> "Model":
+    def stored(cls, arrays: Mapping[str, Array], is_of_a_table: bool) -> "StoredModel":
         """Return the model that a fit saved as `arrays`."""
         names = tuple(map(str, arrays.get("columns", ())))
         plain = Predictor.from_arrays(arrays)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
-from fpca import metrics
-from fpca.search import next_size
+from fpca.schema import metrics
+from fpca.schema.search import next_size
 
 Scalar = str | int | float | bool | None
 

@@ -5,11 +5,12 @@ from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from fpca.store import presentation, records, versions, views
+from fpca.store import records, versions
 from fpca.store.plan import Plan
 from fpca.store.records import FORCED, MAX_TEXT, Cell, Experiment, Run, encode
 from fpca.store.retries import StoreError
 from fpca.store.store import Store
+from fpca.store.ui import presentation, views
 
 
 @dataclass(frozen=True)

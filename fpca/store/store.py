@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from fpca.names import unknown
-from fpca.series import one_name_for_each_file
+from fpca.schema.names import unknown
+from fpca.schema.series import one_name_for_each_file
 from fpca.store import liveness, table, versions
 from fpca.store.location import VARIABLE, Location, locate
 from fpca.store.records import FORMAT, PREFIX, Experiment, Run
@@ -21,9 +21,9 @@ from fpca.store.upgrade import is_of_a_table
 if TYPE_CHECKING:  # each is slow to import, and `fpca status` needs none
     import pandas as pd
 
-    from fpca.core.types import Array
+    from fpca.numerics.types import Array
     from fpca.store.client import Client
-    from fpca.store.model import Model
+    from fpca.store.model import StoredModel
 
 
 class NoStore(ValueError):
@@ -138,7 +138,7 @@ class Store:
         ):
             return dict(arrays)
 
-    def model(self, run_id: str, n: int) -> "Model":
+    def model(self, run_id: str, n: int) -> "StoredModel":
         """Return the predictor that the run `run_id` learned from `n` samples.
 
         It has the method `predict(X)`. It is read from plain arrays, so no stored code is run.
@@ -147,7 +147,7 @@ class Store:
             run_id: The run, as the column `run_id` of `table` gives it.
             n: The fit's number of samples.
         """
-        from fpca.store.model import Model
+        from fpca.store.model import StoredModel
 
         run = self.run(run_id)
         fitted = sorted(size for size, point in run.points.items() if not point.error)
@@ -155,7 +155,9 @@ class Store:
             raise ValueError(f"The run {run.name!r} has no fit at n = {n}, only at {fitted}.")
         for name in ("model", "weights"):  # format 1 has only the second
             if artifact_name(name, n) in self._listing(run, name):
-                return Model.stored(self.arrays(run_id, n, name), is_of_a_table(run.cell.settings))
+                return StoredModel.stored(
+                    self.arrays(run_id, n, name), is_of_a_table(run.cell.settings)
+                )
         raise ValueError(
             f"The run {run.name!r} holds no model at n = {n}. Either its estimator saves none, "
             "or the file has been deleted."

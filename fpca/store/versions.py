@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cache
 
-from fpca.series import is_version
+from fpca.schema.series import is_version
 from fpca.store.records import MERGED, Cell, Run, Scalar
 
 _LISTED = 5

@@ -11,14 +11,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fpca.store import liveness, presentation
+from fpca.store import liveness
 from fpca.store.location import redact, replacing
 from fpca.store.plan import Plan, Point
 from fpca.store.records import HEARTBEAT, MAX_NAME, OWNER, Run, encode, encode_versions
 from fpca.store.store import Store, artifact_name
+from fpca.store.ui import presentation
 
 if TYPE_CHECKING:
-    from fpca.core.types import Array
+    from fpca.numerics.types import Array
 
 _SETTLE = 0.3  # seconds in which a rival's claim on a server shows
 

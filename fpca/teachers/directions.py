@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 from fpca.teachers.links import Function, probe_points
 
 _LEAST_CHANGE = 1e-5  # of the labels' spread; the errors of numerical slopes stay below it

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fpca.core import checks
 from fpca.core.network import Network
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
+from fpca.numerics import checks
+from fpca.numerics.types import Array
 from fpca.teachers import links
 from fpca.teachers.directions import used_directions
 from fpca.teachers.links import Draw, Function

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from fpca.core import checks
 from fpca.core.network import Network
 from fpca.core.subspace import Subspace, orthonormal_rows
-from fpca.core.types import Array
+from fpca.numerics import checks
+from fpca.numerics.types import Array
 from fpca.teachers import links, weights
 from fpca.teachers.embedding import MAX_K, check_size, frame, on_row_space
 from fpca.teachers.teacher import Teacher

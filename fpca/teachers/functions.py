@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import special
 
-from fpca.core import checks
-from fpca.core.types import Array
+from fpca.numerics import checks
+from fpca.numerics.types import Array
 from fpca.teachers.embedding import embed
 from fpca.teachers.teacher import Teacher
 

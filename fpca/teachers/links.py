@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from fpca.core.network import Network
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 ROUND_OFF = 1e-13
 """A network's value below this share of its norm product is taken to be zero."""

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fpca.core import checks
-from fpca.core.checks import MAX_WIDTH
 from fpca.core.network import Network
+from fpca.numerics import checks
+from fpca.numerics.checks import MAX_WIDTH
 from fpca.teachers.embedding import embed
 from fpca.teachers.links import flaw, is_one_relu_layer
 from fpca.teachers.teacher import Teacher

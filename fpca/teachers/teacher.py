@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from fpca.core import checks
 from fpca.core.network import Network
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
+from fpca.numerics import checks
+from fpca.numerics.types import Array
 from fpca.teachers.links import ROUND_OFF, Function, probe_points
 
 

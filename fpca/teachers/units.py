@@ -3,7 +3,7 @@
 import numpy as np
 
 from fpca.core.network import Network
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 _SAME = 1e-9  # units closer than this are one, and a lesser share of the weight is none
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from fpca.core.network import Network
-from fpca.core.types import Array
-from fpca.names import unknown
+from fpca.numerics.types import Array
+from fpca.schema.names import unknown
 
 MAX_BYTES = 2**28
 _MAX_UNNUMBERED = 6  # every order of the layers is tried when their names give none

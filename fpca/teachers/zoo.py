@@ -10,9 +10,9 @@ from typing import TypeAlias
 import numpy as np
 from scipy import special
 
-from fpca.core import checks
 from fpca.core.network import Network
-from fpca.core.types import Array
+from fpca.numerics import checks
+from fpca.numerics.types import Array
 from fpca.teachers import links
 from fpca.teachers.embedding import embed
 from fpca.teachers.links import Function

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from fpca.core.network import Network
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 
 def second_moment_bound(level: ArrayLike, sigma: float, most: float) -> Array:

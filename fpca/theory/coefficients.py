@@ -16,8 +16,8 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermevander
 from scipy import special
 
-from fpca.core.types import Array
 from fpca.messages.quadrature import matrix_power, shifted_draws
+from fpca.numerics.types import Array
 
 Filters: TypeAlias = Callable[[Array, Array], Array]
 """A map from labels (rows, points) to h(y), of shape (rows, filters, points).
@@ -76,7 +76,7 @@ class Known:
 
 
 @dataclass(frozen=True, eq=False)
-class Tensor:
+class MeasuredTensor:
     """What was measured of one tensor. Sizes are shares of the variance that z⊥ gives to h(y).
 
     Attributes
@@ -150,7 +150,7 @@ class Coefficients:
         ]
         self._unknown = np.moveaxis(z[..., m:], -1, 1).copy()
 
-    def tensor(self, order: int) -> Tensor:
+    def tensor(self, order: int) -> MeasuredTensor:
         """Return the size and the span of the tensor of this order."""
         pairs = zip(self._weighted, self._unknown, strict=True)
         estimates = np.array([_unfolded(weighted, z, order) for weighted, z in pairs])
@@ -161,10 +161,10 @@ class Coefficients:
         least = resolution if sizes[0] > resolution else max(resolution, _STRONG * sizes[-1])
         new = int(np.sum(sizes > least))
         if not new:
-            return Tensor(sizes[-1], resolution, None)
+            return MeasuredTensor(sizes[-1], resolution, None)
         sizes, axes, mean = sizes[::-1], axes[:, ::-1], estimates.mean(axis=0)
         tilts = axes[:, new:].T @ (estimates - mean) @ (mean.T @ axes[:, :new] / sizes[:new])
-        return Tensor(sizes[0], resolution, self._known.extended(axes, tilts))
+        return MeasuredTensor(sizes[0], resolution, self._known.extended(axes, tilts))
 
 
 def _points(known: Known, blur: float, count: int, rng: np.random.Generator) -> Array:

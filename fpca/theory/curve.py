@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import interpolate
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 _FINER = 4  # points of the curve for each point of state evolution
 _TAIL = np.geomspace(1, 1e6, 49)[1:]

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 from fpca.theory.curve import Curve
 from fpca.theory.information import SIGNIFICANT, Budget, Information
 

@@ -16,9 +16,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fpca.core.checks import MAX_WIDTH
 from fpca.core.network import Network
-from fpca.core.types import Array
+from fpca.numerics.checks import MAX_WIDTH
+from fpca.numerics.types import Array
 from fpca.teachers import Teacher, embed, links
 from fpca.theory.cache import remembered
 from fpca.theory.coefficients import Coefficients, Filters, Known

@@ -8,9 +8,9 @@ from typing import ClassVar
 import numpy as np
 
 from fpca.core.context import Context
-from fpca.core.types import Array
 from fpca.data.noise import LabelNoise, as_label_noise
 from fpca.messages.quadrature import POINTS
+from fpca.numerics.types import Array
 from fpca.teachers import Teacher
 from fpca.theory.population import Population, labelled_rule
 

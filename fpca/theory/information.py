@@ -14,9 +14,9 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
-from fpca.core.types import Array
 from fpca.data.noise import LabelNoise
 from fpca.messages.quadrature import cell_starts, gaussian_draws, matrix_power
+from fpca.numerics.types import Array
 from fpca.teachers import Teacher
 
 SIGNIFICANT = 5.0

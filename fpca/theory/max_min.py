@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fpca.core.network import Network
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 MAX_LEAVES = 2**20
 

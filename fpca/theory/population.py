@@ -9,9 +9,9 @@ from scipy import special
 from fpca.core.context import Context
 from fpca.core.filters import Filter
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
 from fpca.data.noise import OUTLIER_SCALE, GaussianNoise, LabelNoise, as_label_noise
 from fpca.messages.quadrature import POINTS, Rule, gaussian_rule
+from fpca.numerics.types import Array
 from fpca.teachers import Teacher
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from fpca.core.network import Network
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
 from fpca.messages.quadrature import FEW_POINTS
+from fpca.numerics.types import Array
 from fpca.teachers import Teacher
 from fpca.theory.bounds import anti_concentration_bound, disagreement_bound, eigenvalue_bound
 from fpca.theory.population import residuals

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fpca.core.types import Array
 from fpca.data.noise import LabelNoise, as_label_noise
 from fpca.messages.quadrature import MAX_K
+from fpca.numerics.types import Array
 from fpca.teachers import Teacher
 from fpca.theory import evolution
 from fpca.theory.cache import remembered

@@ -17,11 +17,11 @@ from scipy import integrate
 from fpca.core.activations import ACTIVATIONS
 from fpca.core.backprop import Pass, views
 from fpca.core.network import Network
-from fpca.core.sgd import Course
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
 from fpca.data.noise import LabelNoise, as_label_noise
+from fpca.dynamics.sgd import Course
 from fpca.messages.quadrature import gaussian_draws, matrix_power
+from fpca.numerics.types import Array
 from fpca.teachers import Teacher
 from fpca.theory.exponents import UNKNOWN, leaps
 

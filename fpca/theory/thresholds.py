@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fpca.core import checks
 from fpca.core.filters import (
     Adaptive,
-    Family,
+    AnyFilter,
     Filter,
     Identity,
     Lipschitz,
@@ -18,9 +17,10 @@ from fpca.core.filters import (
     members,
 )
 from fpca.core.network import Network
-from fpca.core.types import Array
 from fpca.data.noise import LabelNoise, as_label_noise
 from fpca.messages.quadrature import FEW_POINTS, MAX_K
+from fpca.numerics import checks
+from fpca.numerics.types import Array
 from fpca.teachers import Teacher
 from fpca.theory.evolution import evolve
 from fpca.theory.filters import best_filter
@@ -99,7 +99,7 @@ def limits(
     *,
     repeats: int = 3,
     filters: bool = True,
-    own: Mapping[str, Family] | None = None,
+    own: Mapping[str, AnyFilter] | None = None,
 ) -> Limits:
     """Return the least n/d at which efficient methods can see and learn `teacher`.
 
@@ -139,9 +139,9 @@ def limits(
 
 
 def _filter_thresholds(
-    teacher: Teacher, noise: LabelNoise, seed: int, weak: float, own: Mapping[str, Family]
+    teacher: Teacher, noise: LabelNoise, seed: int, weak: float, own: Mapping[str, AnyFilter]
 ) -> dict[str, float]:
-    families: dict[str, Family] = {"identity": Identity(), "square": Square()}
+    families: dict[str, AnyFilter] = {"identity": Identity(), "square": Square()}
     if teacher.lipschitz_is_exact or isinstance(teacher.link, Network):
         families["lipschitz"] = Lipschitz(teacher.lipschitz, teacher.k)
     families |= {"quantile": Quantile(), "adaptive": Adaptive()}

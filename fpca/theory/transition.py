@@ -15,11 +15,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize
 
-from fpca.core import checks
 from fpca.core.edge import LOG_RANGE, Bulk
-from fpca.core.filters import Family, members
+from fpca.core.filters import AnyFilter, members
 from fpca.data.noise import LabelNoise
 from fpca.messages.quadrature import FEW_POINTS
+from fpca.numerics import checks
 from fpca.teachers import Teacher
 from fpca.theory.population import Population, population
 
@@ -64,7 +64,7 @@ def critical_ratio(law: Population) -> float:
 
 def predicted_overlap(
     teacher: Teacher,
-    filter: Family,
+    filter: AnyFilter,
     n: int,
     noise: float | LabelNoise = 0.0,
     n_components: int | None = None,

@@ -7,7 +7,7 @@ from fpca.core.edge import permutation_edge
 from fpca.core.source import Rows
 from fpca.core.spectrum import Spectrum, may_exceed
 from fpca.core.subspace import Subspace, overlap
-from fpca.estimators.detection import leading_directions
+from fpca.estimators.rounds.detection import leading_directions
 
 rng = np.random.default_rng(0)
 X = rng.standard_normal((1500, 120))

@@ -14,7 +14,7 @@ from fpca.harness.trial.build import Components
 D = 12
 AXES = {"_target_": "fpca.teachers.on_axes"}
 SPARSE = {"_target_": "fpca.teachers.on_support", "support": 5}
-TABLE = {"_target_": "fpca.harness.trial.tables.table", "path": "sklearn:diabetes"}
+TABLE = {"_target_": "fpca.tables.table", "path": "sklearn:diabetes"}
 
 
 def rng():

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from mlflow.utils.validation import _validate_metric_name
 
-from fpca import metrics
 from fpca.core.predictor import Predictor
 from fpca.harness.trial import fitting
 from fpca.harness.trial.build import Components
+from fpca.schema import metrics
 
 HERE = "tests.data.test_trial"
-TABLE = {"_target_": "fpca.harness.trial.tables.table", "path": "sklearn:diabetes"}
+TABLE = {"_target_": "fpca.tables.table", "path": "sklearn:diabetes"}
 SPECTRAL = {
     "_target_": "fpca.Spectral",
     "filter": {"_target_": "fpca.core.filters.Quantile"},

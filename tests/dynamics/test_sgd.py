@@ -11,8 +11,8 @@ from sklearn.base import clone
 
 from fpca import teachers
 from fpca.baselines import AdamW, OnlineSGD, ReusedSGD, Ridge
-from fpca.core.stages import next_stage
 from fpca.data import Simulated, Stored, Stream
+from fpca.dynamics.stages import next_stage
 
 TEACHER = teachers.shallow(6, np.random.default_rng(0))
 X, Y = Stored(TEACHER, 600, seed=1).arrays()

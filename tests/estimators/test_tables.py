@@ -9,9 +9,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fpca import FilteredPCA
-from fpca.estimators.leave_one_out import KernelRidge, Landmarks, LinearRidge
+from fpca.core.links.leave_one_out import KernelRidge, Landmarks, LinearRidge
 from fpca.estimators.refinement import families, loop
-from fpca.harness.trial.tables import table
+from fpca.tables.loading import table
 
 LAWS = {
     "gaussian": lambda rng, shape: rng.standard_normal(shape),

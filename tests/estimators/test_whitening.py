@@ -5,8 +5,8 @@ import pytest
 from scipy.signal import lfilter
 
 from fpca.core.source import Rows
-from fpca.estimators.whiteness import looks_white
-from fpca.estimators.whitening import Whitening, white_rows
+from fpca.estimators.whitening.transform import Whitening, white_rows
+from fpca.estimators.whitening.whiteness import looks_white
 
 
 def gaussian(n, d, seed=0):

@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fpca.harness.config import request, schema
+from fpca.harness.config import request
 from fpca.harness.config.catalog import Catalog, built_in
 from fpca.harness.config.composer import ladder
+from fpca.harness.config.spec import Spec
 from fpca.harness.running import cells as planning
 from fpca.harness.running.identity import identify
-from fpca.keys import GROUPS, KEYS
+from fpca.schema.keys import GROUPS, KEYS
 
 CLEAN = "teacher: abs\nd: 10\nseed: 0,1\nsamples: [200, 1000]\n"
 
@@ -188,7 +189,7 @@ def test_a_table_gives_d_and_ends_the_ladder(cells):
 def test_a_stored_config_gives_back_its_cell_and_its_search(cells):
     (item,) = cells("samples: search\nd: 7\nsearch.low: 1.5\nstop_when: {overlap: 0.8}")
     assert item.spec.search == {"low": 10, "high": 3584, "tolerance": 0.1}
-    stored = schema.Spec.stored(item.spec.yaml(), item.cell.settings)
+    stored = Spec.stored(item.spec.yaml(), item.cell.settings)
     assert (identify(stored), stored.plan) == (item.cell, item.spec.plan)
 
 

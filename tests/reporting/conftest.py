@@ -10,7 +10,7 @@ from fpca.reporting import Report
 from fpca.reporting.figures.venues import VENUES
 from fpca.reporting.summaries.limits import LimitCurve
 from fpca.reporting.summaries.tidy import LEAPS, labelled
-from fpca.search import next_size
+from fpca.schema.search import next_size
 
 SETTINGS = {"teacher": "fan", "estimator": "save", "filter": None, "net": None, "d": 10, "noise": 0}
 FACTS = {"code": "abc", "csq": False, "label": None, "filter.label": None}

@@ -16,7 +16,7 @@ from fpca.reporting.figures.panel import Panel
 from fpca.reporting.figures.venues import VENUES
 from fpca.reporting.output import write
 from fpca.reporting.summaries.tasks import swept
-from fpca.series import Series
+from fpca.schema.series import Series
 from tests.support.commands import ROOT
 
 

@@ -9,7 +9,7 @@ from scipy import stats
 
 from fpca.reporting.summaries import statistics
 from fpca.reporting.summaries.outcomes import Outcomes
-from fpca.search import next_size
+from fpca.schema.search import next_size
 
 RUNGS = 10 * 2 ** np.arange(0, 16, 0.5)
 TRIALS = 120

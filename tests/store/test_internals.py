@@ -7,8 +7,9 @@ import mlflow
 import pytest
 from mlflow.db import commands
 
-from fpca.store import migration, open_store, sqlite, ui, views
+from fpca.store import migration, open_store, sqlite
 from fpca.store.retries import StoreError
+from fpca.store.ui import serving, views
 from tests.store.recording import cell, record
 
 
@@ -41,7 +42,7 @@ def test_a_later_mlflow_gets_plain_links_only_if_its_views_differ(new_store, mon
     for tag, is_plain in {views.VIEW_TAG: False, "mlflow.viewOfAnotherKind.": True}.items():
         monkeypatch.setattr(views, "VIEW_TAG", tag)
         record(store := new_store(tag), cell(), {10: {"overlap": 0.5}})
-        said = ui.hint(store, "scratch")
+        said = serving.hint(store, "scratch")
         assert ("links are plain" in said) == ("viewStateShareKey" not in said) == is_plain
 
 

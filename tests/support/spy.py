@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from threadpoolctl import threadpool_info
 
-from fpca.core import parallel
+from fpca.numerics import parallel
 
 
 class Spy(BaseEstimator):

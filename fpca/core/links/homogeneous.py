@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fpca.core.links.trainable import Evaluation
 from fpca.core.network import Network
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 
 class Homogeneous(Network):

@@ -10,7 +10,7 @@ import numpy as np
 from fpca.core.links.regression import least_squares
 from fpca.core.links.trainable import Pooled, Trainable
 from fpca.core.network import Network
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 _MOST_SIGNS = 16  # kinks for which every choice of their units' sides is tried
 _SAME = 1e-9  # the slope below which a linear part is round-off

@@ -10,7 +10,7 @@ from fpca.core.links.gated import Gated
 from fpca.core.links.polynomial import Polynomial
 from fpca.core.links.trainable import Evaluation, Trainable
 from fpca.core.network import Network
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 INNER_KINDS: dict[str, Any] = {"network": Network, "polynomial": Polynomial, "gated": Gated}
 """The links that can be saved inside a `Logistic`, by the name under which they are."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from fpca.core.links.trainable import Pooled, random_layer
 from fpca.core.network import Network
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 
 class Maxima(Pooled):

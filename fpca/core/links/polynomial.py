@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from fpca.core.links.trainable import Evaluation, Trainable
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 
 class HermiteBasis:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from fpca.core.links.trainable import Trainable
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 _MOST_LEVERAGE = 0.95  # beyond it, the linearised fit says little of the fit without that row
 _NEGLIGIBLE = 0.25  # a damping below this share of the prior is not worth its own factorisation

@@ -5,16 +5,14 @@ import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from fpca.core.activations import ACTIVATIONS, Activation, rounded_relu
-from fpca.core.types import Array
-
-if TYPE_CHECKING:
-    from fpca.core.predictor import Link
+from fpca.core.links.protocol import Link
+from fpca.numerics.types import Array
 
 _BLOCK = 2048  # rows whose features are held at once
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from fpca.core import checks
 from fpca.core.activations import activations_named
-from fpca.core.cost import Cost
 from fpca.core.network import Network
 from fpca.core.source import Rows, Source
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
 from fpca.estimators.base import Predicting, Staged
+from fpca.estimators.baselines.problem import Problem
 from fpca.estimators.baselines.training import Recipe, Training
-from fpca.estimators.problem import Problem
+from fpca.numerics import checks
+from fpca.numerics.cost import Cost
+from fpca.numerics.types import Array
 
 _HELD_OUT = 0.1
 _LEAST_EPOCHS = 10  # of a training of fixed length

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from fpca.core import checks, copies
-from fpca.core.cost import Cost
 from fpca.core.source import Rows, Source
-from fpca.core.types import Array
 from fpca.estimators.base import Estimator
-from fpca.estimators.problem import folds
+from fpca.estimators.baselines.problem import folds
+from fpca.numerics import checks, copies
+from fpca.numerics.cost import Cost
+from fpca.numerics.types import Array
 
 _PATIENCE = 15  # trees without an improvement, after which a fold's training stops
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from fpca.core.network import Network
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
-from fpca.estimators.problem import Problem
+from fpca.estimators.baselines.problem import Problem
 from fpca.nets.student import Projected, random_link
+from fpca.numerics.types import Array
 
 UNINFORMATIVE = 0.7
 """A fit whose expected loss is above this has found next to nothing."""

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from fpca.core import checks, tensor
-from fpca.core.cost import Cost
 from fpca.core.source import Source
-from fpca.core.types import Array
+from fpca.core.tensor import filtered
 from fpca.estimators.base import Eigenpairs, SubspaceEstimator
+from fpca.numerics import checks
+from fpca.numerics.cost import Cost
+from fpca.numerics.types import Array
 
 
 class Hermite(SubspaceEstimator):
@@ -50,10 +51,10 @@ class Hermite(SubspaceEstimator):
     def preflight(self, source: Source) -> Cost:
         """Check the settings, and return the memory that a fit on `source` needs."""
         count = checks.whole("n_components", self.n_components, most=source.d)
-        order = tensor.checked_order(self.order, source.d)
-        return Cost(tensor.memory(source.n, source.d, order, count))
+        order = filtered.checked_order(self.order, source.d)
+        return Cost(filtered.memory(source.n, source.d, order, count))
 
     def _directions(self, X: Array, y: Array, count: int) -> Eigenpairs:
-        order, scale = tensor.checked_order(self.order, X.shape[1]), y.std()
-        values, vectors = tensor.Tensor(X, (y[:, None] - y.mean()) / scale, order).leading(count)
+        order, scale = filtered.checked_order(self.order, X.shape[1]), y.std()
+        values, vectors = filtered.Tensor(X, (y[:, None] - y.mean()) / scale, order).leading(count)
         return Eigenpairs(scale * values, vectors)

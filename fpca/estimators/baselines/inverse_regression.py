@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 
-from fpca.core import checks
-from fpca.core.cost import Cost
 from fpca.core.source import MAX_PAIRS, Source
-from fpca.core.types import Array
 from fpca.estimators.base import Eigenpairs, SubspaceEstimator
-from fpca.estimators.whitening import Whitening
+from fpca.estimators.whitening.transform import Whitening
+from fpca.numerics import checks
+from fpca.numerics.cost import Cost
+from fpca.numerics.types import Array
 
 _BLOCK_ENTRIES = 2**17
 

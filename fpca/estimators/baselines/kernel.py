@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fpca.core import checks
-from fpca.core.cost import Cost
+from fpca.core.links.leave_one_out import KernelRidge, Landmarks, LinearRidge
 from fpca.core.predictor import Predictor
 from fpca.core.source import Rows, Source
 from fpca.estimators.base import Predicting
-from fpca.estimators.leave_one_out import KernelRidge, Landmarks, LinearRidge
+from fpca.numerics import checks
+from fpca.numerics.cost import Cost
 
 
 class Ridge(Predicting):

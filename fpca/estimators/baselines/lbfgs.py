@@ -4,15 +4,15 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from fpca.core import checks
 from fpca.core.activations import activations_named
-from fpca.core.cost import Cost
 from fpca.core.source import Rows, Source
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
 from fpca.estimators.base import Predicting, Projecting
 from fpca.estimators.baselines.descent import UNINFORMATIVE, Descent, JudgedFit, pruned
-from fpca.estimators.problem import Problem
+from fpca.estimators.baselines.problem import Problem
+from fpca.numerics import checks
+from fpca.numerics.cost import Cost
+from fpca.numerics.types import Array
 
 _FIRST_LOSSES = (0.1, 0.03)  # each sets a first weight decay
 _SHALLOW, _DEEP = (32,), (24, 16, 12)  # the hidden widths of the links

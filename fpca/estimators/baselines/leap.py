@@ -6,13 +6,14 @@ import numpy as np
 from scipy import linalg
 from sklearn.metrics.pairwise import rbf_kernel
 
-from fpca.core import checks, tensor
-from fpca.core.cost import Cost
 from fpca.core.source import Source
 from fpca.core.subspace import Subspace
-from fpca.core.tensor_pairs import slot_products
-from fpca.core.types import Array
+from fpca.core.tensor import filtered
+from fpca.core.tensor.pairs import slot_products
 from fpca.estimators.base import Eigenpairs, SubspaceEstimator
+from fpca.numerics import checks
+from fpca.numerics.cost import Cost
+from fpca.numerics.types import Array
 
 _LANDMARKS = 256
 _BLOCK = 4096
@@ -76,7 +77,7 @@ class Leap(SubspaceEstimator):
         return Cost(8 * (features + 6) * source.d**2 + 16 * source.n * (features + count) + copies)
 
     def _order(self) -> int:
-        return checks.whole("order", self.order, least=2, most=tensor.MAX_ORDER)
+        return checks.whole("order", self.order, least=2, most=filtered.MAX_ORDER)
 
     def _directions(self, X: Array, y: Array, count: int) -> Eigenpairs:
         found, values, rng = Subspace.zero(X.shape[1]), [], self._rng()

@@ -8,15 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from fpca.core import checks, copies
 from fpca.core.activations import activation_named
-from fpca.core.cost import Cost
 from fpca.core.network import Network
-from fpca.core.sgd import Course, Reader, Runs, Snapshot
 from fpca.core.source import Blocks, Rows, Source
-from fpca.core.types import Array
+from fpca.dynamics.sgd import Course, Reader, Runs, Snapshot
 from fpca.estimators.base import Predicting, Staged
 from fpca.estimators.baselines.kernel import Ridge
+from fpca.numerics import checks, copies
+from fpca.numerics.cost import Cost
+from fpca.numerics.types import Array
 
 _STEPS = 2.0 ** np.arange(-8, -1)
 _JUDGED = 0.1  # the last share of the pass, on which the step sizes are compared

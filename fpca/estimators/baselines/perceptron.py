@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from fpca.core import checks
-from fpca.core.cost import Cost
 from fpca.core.source import Rows, Source
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
 from fpca.estimators.base import Predicting
+from fpca.estimators.baselines.problem import Problem, folds
 from fpca.estimators.baselines.training import Recipe, Training
-from fpca.estimators.problem import Problem, folds
+from fpca.numerics import checks
+from fpca.numerics.cost import Cost
+from fpca.numerics.types import Array
 
 _CYCLES = (16, 64, 256, 1024, 4096)  # steps; each cycle goes on from the one before
 _BATCH_SIZE = 128

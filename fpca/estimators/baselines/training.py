@@ -11,8 +11,8 @@ import numpy as np
 from fpca.core.activations import ACTIVATIONS
 from fpca.core.backprop import Pass, views
 from fpca.core.network import Network
-from fpca.core.stages import next_stage
-from fpca.core.types import Array
+from fpca.dynamics.stages import next_stage
+from fpca.numerics.types import Array
 
 _BETAS, _EPSILON = (0.9, 0.999), 1e-8
 

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from fpca.core.filters import Family
+from fpca.core.filters import AnyFilter, family_of
 from fpca.core.labels import Suspects
 from fpca.core.source import Rows
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
-from fpca.estimators.detection import Detection, clearest
 from fpca.estimators.refinement.settings import Settings
+from fpca.estimators.rounds.detection import Detection, clearest
+from fpca.numerics.types import Array
 
 _BY_ROW = ("X", "exact", "norms", "order", "y", "far", "stuck", "zero", "cleared")
 _ROWS_PER_LEVEL, _JUDGED_ROWS = 8, 1000  # labels are discrete if so many share each, in so many
@@ -32,7 +32,7 @@ class Options:
     messages, growth, settings : see `FilteredPCA`.
     """
 
-    filter: Family
+    filter: AnyFilter
     most: int
     knows_k: bool
     low: float
@@ -149,7 +149,7 @@ class Dataset:
         """Return the clearest filtered moment of the `residuals`, off the directions `known`."""
         family, off = self.options.filter, Subspace.zero(self.d)
         if len(known):
-            family, off = getattr(family, "quickest", family), Subspace.spanned_by(known)
+            family, off = family_of(family).quickest, Subspace.spanned_by(known)
         rows = self.labelled(self.scale * residuals)
         return clearest(rows, off, lambda z, y: y, family, level, self.rng)
 

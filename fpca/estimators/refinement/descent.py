@@ -9,14 +9,14 @@ import math
 
 import numpy as np
 
-from fpca.core import parallel
 from fpca.core.links.polynomial import Polynomial
 from fpca.core.links.regression import Linearised, inverse_factor
 from fpca.core.links.trainable import Evaluation, Trainable
-from fpca.core.types import Array
 from fpca.estimators.refinement.dataset import Dataset
 from fpca.estimators.refinement.judge import Fit, optimism
 from fpca.estimators.refinement.screen import doubtful
+from fpca.numerics import parallel
+from fpca.numerics.types import Array
 
 _MOST_STEPS = 80
 _CONJUGATE_STEPS, _CONJUGATE_TOLERANCE = 40, 0.003  # a step need not be exact to be good

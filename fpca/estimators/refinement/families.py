@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from fpca.core.kernels import KernelLink
 from fpca.core.links.gated import Gated
 from fpca.core.links.homogeneous import Homogeneous
+from fpca.core.links.kernels import KernelLink
 from fpca.core.links.maxima import Maxima
 from fpca.core.links.polynomial import Polynomial
 from fpca.core.network import Network

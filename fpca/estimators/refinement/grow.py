@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import spatial, special
 
-from fpca.core import parallel
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
 from fpca.estimators.refinement.dataset import Dataset
 from fpca.estimators.refinement.judge import Fit
+from fpca.numerics import parallel
+from fpca.numerics.types import Array
 
 _FIRST_OVERLAP = 0.3  # squared, as assumed of a direction that comes from a filtered moment
 _IDLE = 0.8  # a direction with more of its variance unexplained has found nothing yet

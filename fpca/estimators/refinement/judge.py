@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from fpca.core import parallel
-from fpca.core.kernels import KernelLink
+from fpca.core.links.kernels import KernelLink
 from fpca.core.links.trainable import Trainable
 from fpca.core.network import Network
-from fpca.core.types import Array
 from fpca.estimators.refinement.dataset import Dataset
+from fpca.numerics import parallel
+from fpca.numerics.types import Array
 
 _UNTESTED_SHARE = 0.1  # of the level, for a fit that no test of dependence supports
 

@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
-from fpca.core.kernels import KernelLink
+from fpca.core.links.kernels import KernelLink
+from fpca.core.links.leave_one_out import KernelRidge, Landmarks, LinearRidge
 from fpca.core.network import Network
-from fpca.core.types import Array
-from fpca.estimators.leave_one_out import KernelRidge, Landmarks, LinearRidge
+from fpca.numerics.types import Array
 
 _LENGTHS = (0.125, 0.5, 2.0)  # of the kernel, relative to the rows' distance from their mean
 _LEARNED_LENGTH = 0.5

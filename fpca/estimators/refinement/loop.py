@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fpca.core.types import Array
 from fpca.estimators.refinement.dataset import Dataset
 from fpca.estimators.refinement.families import FAMILIES, Family, refit
 from fpca.estimators.refinement.grow import (
@@ -18,6 +17,7 @@ from fpca.estimators.refinement.grow import (
 from fpca.estimators.refinement.judge import Fit, judge
 from fpca.estimators.refinement.screen import directions_of, screened, trusting
 from fpca.estimators.refinement.shrink import on_principal_axes, shrink
+from fpca.numerics.types import Array
 
 MORE_ROWS = 8
 """A second search has this many times the rows of the first."""

@@ -11,7 +11,6 @@ from typing import TypeAlias
 import numpy as np
 
 from fpca.core.links.trainable import Trainable
-from fpca.core.types import Array
 from fpca.estimators.refinement.dataset import Dataset
 from fpca.estimators.refinement.grow import Belief, grow
 from fpca.estimators.refinement.judge import Fit
@@ -20,6 +19,7 @@ from fpca.messages.binned import Binned
 from fpca.messages.channel import Channel
 from fpca.messages.iteration import measured_prior, pass_messages
 from fpca.messages.learned_link import Heteroscedastic, LearnedLink, TwoClasses
+from fpca.numerics.types import Array
 
 Untrained: TypeAlias = Callable[[int, Dataset], Trainable]
 """A function from k and the rows to a link on k coordinates, whose values are zero."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fpca.core.predictor import Link
+from fpca.core.links.protocol import Link
 from fpca.core.subspace import Subspace
 from fpca.estimators.refinement.dataset import Dataset
 from fpca.estimators.refinement.grow import outside

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from fpca.core import parallel
 from fpca.core.filters import Identity
 from fpca.core.links.polynomial import hermite_basis
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
-from fpca.estimators.detection import clearest
-from fpca.estimators.first_moment import rising_direction
 from fpca.estimators.refinement.dataset import Dataset
 from fpca.estimators.refinement.judge import Fit
+from fpca.estimators.rounds.detection import clearest
+from fpca.estimators.rounds.first_moment import rising_direction
+from fpca.numerics import parallel
+from fpca.numerics.types import Array
 
 _UNFORESEEN = 0.7  # a fit foresees a far label if it leaves less than this share of it
 _CONTAMINATED = (3, 0.004)  # so many gross errors, and such a share, imply small ones too

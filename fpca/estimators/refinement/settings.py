@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 
-from fpca.core import checks
+from fpca.numerics import checks
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from fpca.core import parallel
 from fpca.core.links.kinks import Kinks, kinks_of, one_fewer
 from fpca.core.links.polynomial import Polynomial
 from fpca.core.links.regression import Regression, least_squares
 from fpca.core.links.trainable import Trainable
-from fpca.core.types import Array
 from fpca.estimators.refinement.dataset import Dataset
 from fpca.estimators.refinement.descent import descend
 from fpca.estimators.refinement.grow import further_direction
 from fpca.estimators.refinement.judge import Fit, Refit, judge
+from fpca.numerics import parallel
+from fpca.numerics.types import Array
 
 _ROWS = 2048  # on which candidates are screened
 _TRIES = 3  # layers from which to descend

@@ -10,14 +10,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from fpca.core.kernels import KernelLink
+from fpca.core.links.kernels import KernelLink
+from fpca.core.links.leave_one_out import LinearRidge
 from fpca.core.network import Network
-from fpca.core.types import Array
-from fpca.estimators.leave_one_out import LinearRidge
 from fpca.estimators.refinement.dataset import Dataset
 from fpca.estimators.refinement.judge import Fit
 from fpca.estimators.refinement.learned_kernel import learned_kernel
 from fpca.estimators.refinement.screen import doubtful
+from fpca.numerics.types import Array
 
 _RIDGE_SHARE = 0.9  # of the level; the other families share the rest
 _PERMUTED_LABELS = 2**20  # the test uses fewer permutations where they would hold more than this

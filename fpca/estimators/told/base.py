@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fpca.core import checks
 from fpca.core.source import Rows
-from fpca.core.types import Array
 from fpca.data.noise import LabelNoise, as_label_noise
 from fpca.estimators.base import Projecting
 from fpca.messages.quadrature import MAX_K, gaussian_draws
+from fpca.numerics import checks
+from fpca.numerics.types import Array
 
 _PROBES = 4096
 _ROUND_OFF = 1e-11  # of the typical label
@@ -19,7 +19,7 @@ _MOST_IMPOSSIBLE = 0.5  # the share of the labels that may lie outside the link'
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class ToldLaw:
     """The law of a label given z, as an estimator was told it.
 
     Attributes
@@ -59,7 +59,7 @@ class Told(Projecting):
     noise: float | LabelNoise
     n_components: int | None
 
-    def _model(self, rows: Rows) -> Model:
+    def _model(self, rows: Rows) -> ToldLaw:
         """Return what the estimator was told, or raise `ValueError` if the rows contradict it."""
         k = getattr(self.link, "inputs", self.n_components)
         if k is None or not callable(self.link):
@@ -83,7 +83,7 @@ class Told(Projecting):
             raise ValueError(
                 f"draw must be None or a function of z and a generator, not {self.draw!r}."
             )
-        model = Model(self.link, k, noise, self.draw, np.sqrt(np.mean(clean**2)), clean.var())
+        model = ToldLaw(self.link, k, noise, self.draw, np.sqrt(np.mean(clean**2)), clean.var())
         seen, slack = noise.corrupt(model.sample(z, rng), rng), 1e-6 * model.scale
         outside = np.mean((rows.y < seen.min() - slack) | (rows.y > seen.max() + slack))
         if outside > _MOST_IMPOSSIBLE:

@@ -11,17 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from fpca.core import checks
 from fpca.core.source import Rows
-from fpca.core.types import Array
 from fpca.data.noise import LabelNoise
 from fpca.estimators.base import Staged
-from fpca.estimators.told.base import Model, Told
+from fpca.estimators.told.base import Told, ToldLaw
 from fpca.messages.channel import Channel
 from fpca.messages.drawn_link import DrawnLink
 from fpca.messages.iteration import Fields, State, gaussian_prior, pass_messages
 from fpca.messages.known_link import KnownLink
 from fpca.messages.quadrature import gaussian_draws, matrix_power
+from fpca.numerics import checks
+from fpca.numerics.types import Array
 
 _FIRST_OVERLAP = 0.1  # the overlap that a later start assumes, so that it moves off at once
 _CAUTIONS = (1.0, 1.3, 1.15, 1.5)  # the factors on V of later starts; 1 is Bayes-optimal
@@ -163,7 +163,7 @@ class _Attempt:
     variances: Array
 
     @classmethod
-    def of(cls, state: State, model: Model, fresh: Array) -> Self:
+    def of(cls, state: State, model: ToldLaw, fresh: Array) -> Self:
         """Return the attempt that ended in `state`, given the `fresh` rows of X."""
         return cls(state, *_label_moments(model, fresh @ state.projection.T, state.covariance))
 
@@ -179,7 +179,7 @@ class _Attempt:
 
 
 def _run(
-    X: Array, y: Array, model: Model, channel: Channel, start: _Start, rng: np.random.Generator
+    X: Array, y: Array, model: ToldLaw, channel: Channel, start: _Start, rng: np.random.Generator
 ) -> Iterator[_Step]:
     """Yield the steps from one random start, until it is exact or no longer gains."""
     k, d = model.k, X.shape[1]
@@ -218,7 +218,7 @@ def _frame_prior(caution: float, fields: Fields) -> tuple[Array, Array]:
     return gain, (vectors * (caution * values / (1 + (caution - 1) * values))) @ vectors.T
 
 
-def _is_exact(model: Model, state: State, y: Array) -> bool:
+def _is_exact(model: ToldLaw, state: State, y: Array) -> bool:
     """Return whether the other rows predict each genuine label, and leave no doubt about it."""
     if model.noise.noise or model.draw or np.linalg.eigvalsh(state.covariance)[0] > 100 * _EXACT:
         return False
@@ -228,7 +228,7 @@ def _is_exact(model: Model, state: State, y: Array) -> bool:
     return bool(max(genuine.mean(), doubt.mean()) < _EXACT * model.variance)
 
 
-def _label_moments(model: Model, means: Array, covariance: Array) -> tuple[Array, Array]:
+def _label_moments(model: ToldLaw, means: Array, covariance: Array) -> tuple[Array, Array]:
     """Return the mean and variance of row i's clean label, if z ~ N(means[i], covariance)."""
     moves = gaussian_draws(1, _DRAWS, model.k, np.random.default_rng(0))[0]
     moves = moves @ matrix_power(covariance, 0.5)

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.sparse import linalg
 
 from fpca.core.source import Rows
-from fpca.core.types import Array
 from fpca.data.noise import LabelNoise
-from fpca.estimators.told.base import Model, Told
+from fpca.estimators.told.base import Told, ToldLaw
 from fpca.messages.known_link import LabelCells
+from fpca.numerics.types import Array
 
 _DRAWS = 2**18
 _LEAST_VARIANCE = 0.01  # of z given y; a smaller one widens the spectrum, which slows Lanczos
@@ -88,7 +88,7 @@ class BayesSpectral(Told):
         self.components_ = self._components(np.linalg.svd(parts, full_matrices=False)[2][:k], k)
 
 
-def _given_labels(model: Model, y: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+def _given_labels(model: ToldLaw, y: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Return the mean and the inverse covariance of z given each label."""
     cells = LabelCells(lambda z: model.sample(z, rng), model.k, model.noise, rng, _DRAWS)
     means = np.array([z.mean(axis=0) for z in cells.draws])

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from fpca.keys import GROUPS
-from fpca.names import unknown
+from fpca.schema.keys import GROUPS
+from fpca.schema.names import unknown
 
 _SUFFIXES = (".yaml", ".yml")
 _TARGET = re.compile(rb"""_target_['"]?\s*:\s*['"]?([^\s,'"{}#]+)""")

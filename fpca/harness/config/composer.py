@@ -10,9 +10,9 @@ from omegaconf import DictConfig, OmegaConf
 from fpca.harness.config import hydra_api, yaml_file
 from fpca.harness.config.catalog import Catalog, built_in
 from fpca.harness.config.overrides import Axes
-from fpca.harness.config.schema import TOLD, TOLD_MARK, nodes
-from fpca.keys import GROUPS, KEYS, MAX_RUNGS, show
-from fpca.names import unknown
+from fpca.harness.config.spec import TOLD, TOLD_MARK, nodes
+from fpca.schema.keys import GROUPS, KEYS, MAX_RUNGS, show
+from fpca.schema.names import unknown
 from fpca.store import locate
 
 _UNSUPPORTED = {

@@ -24,7 +24,7 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf, read_write
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from fpca.names import unknown
+from fpca.schema.names import unknown
 
 _PRIMARY = "fpca_config"  # a user's unrelated config.yaml must not take its place
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from fpca.harness.config import hydra_api, yaml_file
 from fpca.harness.config.catalog import Catalog
-from fpca.harness.config.schema import STATED, is_path
-from fpca.keys import of_kind
+from fpca.harness.config.spec import STATED, is_path
+from fpca.schema.keys import of_kind
 
 MAX_CELLS = 20_000
 _FREE_TEXT = (*of_kind("text"), *(key for key in STATED if key.endswith(".label")))

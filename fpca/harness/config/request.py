@@ -11,9 +11,9 @@ from fpca.harness.config import hydra_api, overrides, resolve, study
 from fpca.harness.config.catalog import Catalog
 from fpca.harness.config.composer import Composer
 from fpca.harness.config.overrides import Axes, Axis
-from fpca.harness.config.schema import STATED, Spec, nodes
-from fpca.keys import GROUPS, KEYS, of_kind, role
-from fpca.names import unknown
+from fpca.harness.config.spec import STATED, Spec, nodes
+from fpca.schema.keys import GROUPS, KEYS, of_kind, role
+from fpca.schema.names import unknown
 
 _OPEN = ("stop_when", "probes")
 _TEXT_KEYS = of_kind("text")

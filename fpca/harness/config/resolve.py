@@ -6,12 +6,12 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
-from fpca import keys
 from fpca.harness.config.composer import Composer
 from fpca.harness.config.hydra_api import to_plain
 from fpca.harness.config.overrides import Axes, Axis
-from fpca.harness.config.schema import STATED, STATEMENTS, STATING, Spec
-from fpca.keys import GROUPS, KEYS, number, show
+from fpca.harness.config.spec import STATED, STATEMENTS, STATING, Spec
+from fpca.schema import keys
+from fpca.schema.keys import GROUPS, KEYS, number, show
 
 _BROUGHT_BY_A_TABLE = ("inputs", "subspace")
 

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fpca import search, series
-from fpca.core import parallel
-from fpca.core.cost import Cost
 from fpca.harness.config.request import Request
-from fpca.harness.config.schema import Spec
+from fpca.harness.config.spec import Spec
 from fpca.harness.running import facts, identity, preflight, sources
 from fpca.harness.trial.build import Components
+from fpca.numerics import parallel
+from fpca.numerics.cost import Cost
+from fpca.schema import search, series
 from fpca.store import Cell, Run, Store
 from fpca.store.schedule import known
 

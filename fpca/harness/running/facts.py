@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
-from fpca.harness.config.schema import STATEMENTS, TOLD_MARK, Spec
+from fpca.harness.config.spec import STATEMENTS, TOLD_MARK, Spec
 from fpca.harness.trial.build import Components
-from fpca.keys import show
+from fpca.schema.keys import show
 
 
 def of(spec: Spec, components: Components) -> dict[str, Any]:

@@ -14,10 +14,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fpca.harness.config.schema import Spec, is_path, mapped, nodes
+from fpca.harness.config.spec import Spec, is_path, mapped, nodes
 from fpca.harness.running import reads, sources
 from fpca.harness.running.sources import digest
-from fpca.keys import show
+from fpca.schema.keys import show
 from fpca.store import Cell, Run
 
 _BUNDLED = ("sklearn:", "statsmodels:")

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from fpca.core import parallel
-from fpca.core.types import Array
-from fpca.harness.config.schema import Spec
+from fpca.harness.config.spec import Spec
 from fpca.harness.running import cells, identity, lifeline, memory, preflight, reads, sources
 from fpca.harness.trial import fitting, picture
 from fpca.harness.trial.build import Components
+from fpca.numerics import parallel
+from fpca.numerics.types import Array
 from fpca.store import Location, Point, Store, redact
 from fpca.store.liveness import Busy
 from fpca.store.writer import Writer, claim

@@ -4,10 +4,10 @@ import bisect
 from contextlib import suppress
 from typing import Any
 
-from fpca.core.cost import Cost
-from fpca.harness.config.schema import Spec
+from fpca.harness.config.spec import Spec
 from fpca.harness.running import memory
 from fpca.harness.trial.build import Components
+from fpca.numerics.cost import Cost
 
 _WITHOUT_ROWS = {
     "stream": {"_target_": "fpca.data.Stream"},

@@ -47,7 +47,7 @@ places = Places()
 
 
 @dataclass(frozen=True)
-class Source:
+class PythonFile:
     """A Python file, as it was when this process first read it.
 
     Args:
@@ -93,14 +93,14 @@ def digest(value: Any) -> str:
 
 
 @cache
-def source(path: Path) -> Source:
+def source(path: Path) -> PythonFile:
     """Return the Python file at `path`. It is read once, as Python imports it once."""
     text, imports, strings = path.read_bytes(), set[str](), set[str]()
     try:
         code = _spelled(ast.parse(text, str(path)), imports, strings)
     except (SyntaxError, ValueError) as error:
         raise ValueError(f"Cannot read {path}: {type(error).__name__}: {error}") from error
-    return Source(text, digest(code), frozenset(imports), frozenset(strings))
+    return PythonFile(text, digest(code), frozenset(imports), frozenset(strings))
 
 
 @cache

@@ -11,9 +11,10 @@ from fpca.harness.config.request import Request
 from fpca.harness.running import cells, display, identity, launchers, lifeline, sources
 from fpca.harness.running.cells import PlannedCell
 from fpca.harness.running.job import Job, WorkerSetup
-from fpca.store import Store, locate, open_store, redact, ui
-from fpca.store.overview import Summariser
+from fpca.store import Store, locate, open_store, redact
 from fpca.store.schedule import Entry, schedule
+from fpca.store.ui import serving
+from fpca.store.ui.overview import Summariser
 
 
 def survey(request: Request, force: bool = False) -> tuple[list[PlannedCell], Store | None]:
@@ -71,7 +72,7 @@ def run(request: Request, command: str, force: bool, multirun: bool, digest: Sum
             one.run = latest.get(one.run.id) if one.run else None
     display.closing(request.study, planned, errors, store, logs / "fpca.log")
     if any(one.is_done for one in planned):
-        print(ui.hint(store, request.study, digest))
+        print(serving.hint(store, request.study, digest))
     return all(one.is_done for one in planned)
 
 

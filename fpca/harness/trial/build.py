@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from fpca.data import Gaussian, InputLaw, LabelNoise, Synthetic, Task
-from fpca.harness.config.schema import TOLD_MARK, Spec
-from fpca.names import unknown
+from fpca.harness.config.spec import TOLD_MARK, Spec
+from fpca.schema.names import unknown
 from fpca.teachers import Teacher, at_random
 
 _STREAMS = ("teacher", "data", "test", "estimator", "probes", "subspace")

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from fpca.core.predictor import Predictor
-from fpca.core.types import Array
 from fpca.harness.trial import nested, probes, scoring
 from fpca.harness.trial.build import Components
 from fpca.harness.trial.tracing import Tracer
+from fpca.numerics.types import Array
 from fpca.store import Point
 
 _FEW = 20

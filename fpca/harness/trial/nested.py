@@ -8,7 +8,7 @@ import numpy as np
 
 from fpca.core.network import Network
 from fpca.core.predictor import Predictor
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 _OF_THE_INPUTS = ("components_", "spectral_components_", "network_", "predictor_")
 """The attributes that are written in the coordinates of an estimator's own inputs."""

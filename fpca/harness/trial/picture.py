@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, MaxNLocator
 from PIL import Image
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 from fpca.store import natural
 
 _COLUMNS, _TICKS = 3, 5

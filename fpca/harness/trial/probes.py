@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fpca.harness.trial.build import Components
-from fpca.metrics import METRICS
+from fpca.schema.metrics import METRICS
 
 _MAX_NAME = 250  # MLflow's limit
 _COLUMNS = ("run_id", "n", "status", "error", "stop_reason", "code", "csq", "label")

@@ -11,11 +11,11 @@ from fpca.core.network import Network
 from fpca.core.predictor import Predictor
 from fpca.core.rounds import Round
 from fpca.core.subspace import Subspace, overlap, subspace_error
-from fpca.core.types import Array
 from fpca.data import Task, scores_on, test_scores
 from fpca.estimators import Spectral
 from fpca.harness.trial.build import Components
 from fpca.harness.trial.probes import storable
+from fpca.numerics.types import Array
 from fpca.teachers import units
 
 _OF_A_ROUND = (

@@ -13,15 +13,15 @@ import numpy as np
 
 from fpca.core.network import Network
 from fpca.core.predictor import Predictor
-from fpca.core.sgd import Course
-from fpca.core.stages import next_stage
 from fpca.core.subspace import Subspace
-from fpca.core.types import Array
 from fpca.data import InputLaw, Synthetic
+from fpca.dynamics.sgd import Course
+from fpca.dynamics.stages import next_stage
 from fpca.estimators.told import BayesAMP
 from fpca.harness.trial import scoring
 from fpca.harness.trial.build import Components
 from fpca.messages.quadrature import gaussian_draws
+from fpca.numerics.types import Array
 from fpca.theory import amp_limit
 from fpca.theory.sgd import reduced, sgd_limit
 

@@ -12,10 +12,10 @@ from matplotlib.axes import Axes
 from matplotlib.text import Annotation, Text
 from numpy.typing import ArrayLike
 
-from fpca import metrics, series
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 from fpca.reporting import text
 from fpca.reporting.summaries.groups import scaled
+from fpca.schema import metrics, series
 
 _LABELS = {
     "n": "samples $n$",

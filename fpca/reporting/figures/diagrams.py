@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
 
-from fpca.core.types import Array
-from fpca.metrics import METRICS
+from fpca.numerics.types import Array
 from fpca.reporting.figures.panel import Panel
 from fpca.reporting.figures.references import GREY
 from fpca.reporting.summaries.curves import curves, shares
@@ -16,6 +15,7 @@ from fpca.reporting.summaries.limits import THE_LIMIT
 from fpca.reporting.summaries.success import Success
 from fpca.reporting.summaries.thresholds import thresholds
 from fpca.reporting.summaries.tidy import stacked
+from fpca.schema.metrics import METRICS
 from fpca.store import natural
 
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import pandas as pd
 
-from fpca import series
 from fpca.reporting import text
 from fpca.reporting.summaries import limits
 from fpca.reporting.summaries.defaults import is_default
 from fpca.reporting.summaries.groups import RECORDS
+from fpca.schema import series
 from fpca.store import as_text, natural
 
 _SAID_ELSEWHERE = ("estimator", "filter", "net", "seed", "round", "step")

@@ -14,13 +14,13 @@ import matplotlib.figure
 import pandas as pd
 from matplotlib.text import Text
 
-from fpca import series
 from fpca.reporting import text
 from fpca.reporting.figures import axes
 from fpca.reporting.figures.exhibit import Exhibit
 from fpca.reporting.figures.looks import Looks
 from fpca.reporting.figures.panel import Panel
 from fpca.reporting.figures.venues import Venue
+from fpca.schema import series
 
 _DPI = 250
 _PHONE = 3.3  # inches, at which type is legible on a screen of 390 px

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.colors import ListedColormap
 
-from fpca import keys
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 from fpca.reporting import text
 from fpca.reporting.figures import axes
 from fpca.reporting.summaries.groups import scaled
+from fpca.schema import keys
 
 UNKNOWN: dict[str, Any] = {"facecolor": "0.8", "hatch": "//////", "hatchcolor": "white"}
 """How a place without a value looks, since white would read as failure."""

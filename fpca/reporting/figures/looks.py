@@ -1,7 +1,7 @@
 """Each series' name, colour, marker and place, which are the same in all figures of a report.
 
-A method has the look that `fpca.series` gives it. It takes a spare one only if another method of
-the study would look alike. The series of one method differ in shade and in dashes.
+A method has the look that `fpca.schema.series` gives it. It takes a spare one only if another
+method of the study would look alike. The series of one method differ in shade and in dashes.
 """
 
 import colorsys
@@ -13,10 +13,10 @@ from typing import Any
 import pandas as pd
 from matplotlib import colors
 
-from fpca import series
 from fpca.reporting.summaries.groups import rank
 from fpca.reporting.summaries.tidy import present
-from fpca.series import Look, Series
+from fpca.schema import series
+from fpca.schema.series import Look, Series
 from fpca.store import natural
 
 DASHES = ("-", (0, (4, 1.2)), (0, (1, 1)), (0, (4, 1, 1, 1)), (0, (7, 1.5)), (0, (2, 2)))

@@ -12,12 +12,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.text import Annotation
 
-from fpca import keys, series
 from fpca.reporting import text
 from fpca.reporting.figures import axes, heat, marks
 from fpca.reporting.figures.looks import Looks
 from fpca.reporting.figures.references import REFERENCE, SLOPES, References
 from fpca.reporting.summaries.curves import curves
+from fpca.schema import keys, series
 
 # An exact fit has an error near 1e-30, which would squeeze all else into the top of the panel.
 _FLOORS = {"test_loss": 1e-6, "subspace_error": 1e-4, "weight_error": 1e-4}

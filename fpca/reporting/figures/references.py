@@ -10,7 +10,6 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from fpca import series
 from fpca.reporting import text
 from fpca.reporting.figures.axes import power_of_d
 from fpca.reporting.figures.looks import DASHES, Looks
@@ -18,6 +17,7 @@ from fpca.reporting.summaries.groups import measuring, scaled, split, with_axes
 from fpca.reporting.summaries.limits import THE_LEAPS, THE_LIMIT, LimitCurve
 from fpca.reporting.summaries.thresholds import PREDICTED
 from fpca.reporting.summaries.tidy import of_task
+from fpca.schema import series
 
 GREY = "0.35"
 REFERENCE = "reference"

@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from fpca import metrics
 from fpca.reporting import text
 from fpca.reporting.figures.exhibit import Exhibit
 from fpca.reporting.summaries.answer import has_ladders
@@ -15,7 +14,8 @@ from fpca.reporting.summaries.curves import curves
 from fpca.reporting.summaries.limits import THE_LEAPS, THE_LIMIT
 from fpca.reporting.summaries.success import Success
 from fpca.reporting.summaries.thresholds import PREDICTED, per_dimension, thresholds
-from fpca.series import setting_name
+from fpca.schema import metrics
+from fpca.schema.series import setting_name
 
 _MULTIPLE = "× limit"
 _BESIDE = ("limit", _MULTIPLE, *PREDICTED)

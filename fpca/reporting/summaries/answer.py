@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fpca import metrics, series
 from fpca.reporting import text
 from fpca.reporting.summaries import statistics
 from fpca.reporting.summaries.curves import curves
@@ -21,6 +20,7 @@ from fpca.reporting.summaries.groups import measuring
 from fpca.reporting.summaries.limits import IGNORING_THE_BASIS, has_basis
 from fpca.reporting.summaries.success import Success
 from fpca.reporting.summaries.thresholds import thresholds
+from fpca.schema import metrics, series
 
 Row = dict[str, Any]
 _MOST_NAMED = 3

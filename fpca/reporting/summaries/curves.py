@@ -10,12 +10,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from fpca import metrics
 from fpca.reporting.summaries import groups, statistics
 from fpca.reporting.summaries.groups import measuring, record, split, summary
 from fpca.reporting.summaries.success import Success
 from fpca.reporting.summaries.tidy import stacked
-from fpca.series import words
+from fpca.schema import metrics
+from fpca.schema.series import words
 
 _KEPT = "A seed that stopped early keeps its last value until half have stopped."
 _STAYS = "A seed that stopped at a success counts as a success from there on."

@@ -6,8 +6,8 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
-from fpca import keys
-from fpca.series import Values
+from fpca.schema import keys
+from fpca.schema.series import Values
 
 LOSS_SCALE = "loss_scale"
 """The column that says by what the test loss was divided. Only older stores have another value."""

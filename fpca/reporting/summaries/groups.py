@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fpca import series
-from fpca.names import unknown
 from fpca.reporting.summaries.defaults import LOSS_SCALE, is_default
 from fpca.reporting.summaries.statistics import Estimate
 from fpca.reporting.summaries.tasks import numbered, task_names
 from fpca.reporting.summaries.tidy import is_in_target, present, settings, task_settings
+from fpca.schema import series
+from fpca.schema.names import unknown
 from fpca.store import natural
 
 _CARRIED = ("method", "class", "estimator", "filter", "target", "d", "whitened")

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 from fpca.reporting.summaries.defaults import is_default
 from fpca.theory.curve import Curve
 

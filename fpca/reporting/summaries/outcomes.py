@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 
 _ROUND_OFF = 1e-9
 

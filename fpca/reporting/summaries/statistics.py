@@ -13,7 +13,7 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from fpca.core.types import Array
+from fpca.numerics.types import Array
 from fpca.reporting.summaries.outcomes import Outcomes
 
 _RESAMPLES = 2000

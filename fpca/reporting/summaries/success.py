@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fpca import metrics
-from fpca.core import checks
+from fpca.numerics import checks
 from fpca.reporting.summaries.outcomes import Outcomes
+from fpca.schema import metrics
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from fpca import series
 from fpca.reporting.summaries.defaults import is_default
 from fpca.reporting.summaries.tidy import is_in_target, present, settings, target, task_settings
+from fpca.schema import series
 
 _MOST_SERIES = 6  # more lines than this cannot be told apart in one panel
 _MOST_CROSSED = 2  # where more settings than this vary, a name leaves out their defaults

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from fpca import theory
-from fpca.keys import show
-from fpca.names import unknown
 from fpca.reporting.summaries import limits, statistics
 from fpca.reporting.summaries.groups import Group, departures, measuring, record, split, summary
 from fpca.reporting.summaries.statistics import Estimate
 from fpca.reporting.summaries.success import Success
 from fpca.reporting.summaries.tidy import LEAPS, task_settings
-from fpca.series import words
+from fpca.schema.keys import show
+from fpca.schema.names import unknown
+from fpca.schema.series import words
 
 PREDICTED = ("CSQ exponent", "SQ exponent")
 """The columns that hold the exponents of n* in d which the two leaps predict."""

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from fpca import keys, series
 from fpca.reporting.summaries.defaults import LOSS_SCALE, is_default
 from fpca.reporting.summaries.limits import Arrays, limit_curves
+from fpca.schema import keys, series
 from fpca.store import Store, open_store
 
 LEAPS = ("teacher.information_leap", "teacher.generative_leap")

@@ -1,0 +1,1 @@
+"""Training step by step: the loop of SGD, and the steps at which a fit is scored."""

@@ -1,0 +1,1 @@
+"""Algorithm 1: its loop, and the tests by which a round finds directions."""

@@ -1,0 +1,1 @@
+"""What the MLflow UI shows of a store, and the server that shows it."""

@@ -1,0 +1,153 @@
+"""What the UI shows of a run, beside the records that fpca itself reads.
+
+All of it follows from those records, so it can be brought up to date at any time, in a store of any
+format.
+"""
+
+import json
+import math
+import re
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from fpca.schema import metrics, series
+from fpca.schema.keys import show
+from fpca.store.plan import Point
+from fpca.store.records import FORMAT, LISTED, MAX_NAME, MAX_TEXT, SHOWN, Cell, Run
+from fpca.store.versions import generations
+
+if TYPE_CHECKING:
+    from fpca.store.client import Value
+
+COLOUR = "mlflow.runColor"
+_ROOM = 60  # characters at the end of a name, for its scale and its version
+
+
+def params(cell: Cell) -> dict[str, str]:
+    """Return the MLflow parameters of `cell`."""
+    values = cell.settings | cell.facts | {"loss_scale": cell.loss_scale}
+    return {key: show(value)[:MAX_TEXT] for key, value in values.items()}
+
+
+def curves(points: Iterable[Point]) -> "list[Value]":
+    """Return the metrics of `points`, each with its n as the step, and the values of each trace."""
+    values = []
+    for point in points:
+        values += [(name, value, point.n) for name, value in point.metrics.items()]
+        for name in point.trace.keys() - {"step"}:
+            pairs = zip(point.trace[name], point.trace["step"], strict=True)
+            values += [(trace_key(name, point.n), value, int(step)) for value, step in pairs]
+    # MLflow would turn infinity into 1.8e308, which flattens the rest of its chart.
+    return [(name, math.nan if math.isinf(one) else one, step) for name, one, step in values]
+
+
+def trace_key(metric: str, n: int) -> str:
+    """Return the name under which MLflow has the trace of `metric` in the fit at `n`."""
+    return f"trace/{metric}/n_{n}"
+
+
+def cells_by_age(runs: Iterable[Run]) -> list[Cell]:
+    """Return the cells of `runs`, the oldest first, with the versions of all that they used."""
+    return [replace(run.cell, versions=run.versions) for run in sorted(runs, key=Run.age)]
+
+
+def listings(cells: list[Cell]) -> list[dict[str, str]]:
+    """Return, for each of `cells`, the tags by which the views name, group and colour its run.
+
+    Cells share a name only if they differ in nothing but the seed. Versions and colours follow the
+    order of `cells`, so later cells do not change those of earlier ones.
+    """
+    methods = [series.method_of(cell.settings, cell.facts) for cell in cells]
+    found = series.series_of([cell.settings for cell in cells], methods)
+    is_mixed = len({cell.loss_scale for cell in cells}) > 1
+    names = [
+        one.typed[: MAX_TEXT - _ROOM] + f", loss over {cell.loss_scale}" * is_mixed
+        for cell, one in zip(cells, found, strict=True)
+    ]
+    members: dict[str, list[int]] = defaultdict(list)
+    for index, name in enumerate(names):
+        members[name].append(index)
+    for indices in members.values():
+        numbers = generations(cells[i].versions | {"": cells[i].code} for i in indices)
+        if max(numbers) > 1:
+            for index, number in zip(indices, numbers, strict=True):
+                names[index] += f", version {number}"
+    colours: dict[str, str] = {}
+    uses: Counter[str] = Counter()
+    for name, one in dict(zip(names, found, strict=True)).items():
+        # The UI has no markers, so a method's colour in a report serves only its first series.
+        colours[name] = min((colour for colour, _ in one.looks), key=uses.__getitem__)
+        uses[colours[name]] += 1
+    return [listed({"method": name, "current": "yes", COLOUR: colours[name]}) for name in names]
+
+
+def listed(tags: dict[str, str]) -> dict[str, str]:
+    """Return the `tags` of a listing with their digest, which tells whether a run has them."""
+    return tags | {LISTED: digest(tags)}
+
+
+def mark(run: Run, is_replaced: bool = False) -> str:
+    """Return what the name of `run` begins with in the UI."""
+    has_failed = "failed" in run.plan.statuses(run.points).values()
+    return "(replaced) " if is_replaced else "(failed) " if has_failed else ""
+
+
+def outcome(run: Run) -> dict[str, Any]:
+    """Return the arguments of `Client.log` that sum up `run` at its largest n.
+
+    The UI shows each metric's value at its last step. So that no value from a smaller n shows, a
+    metric that the last fit lacks is ended with NaN. For a fit that failed, that is every metric.
+    """
+    statuses = run.plan.statuses(run.points)
+    tried = [run.points[n] for n in statuses if statuses[n] in ("finished", "failed")]
+    failed, last = [point for point in tried if point.error], tried[-1] if tried else Point(0)
+    measured = {name for point in tried for name in point.metrics}
+    criterion = next(iter(metrics.criteria(run.plan.stop_when, measured)), None)
+    least = next((one.n for one in tried if criterion and criterion.is_met(one.metrics)), None)
+    if failed:
+        result = f"failed at n = {failed[0].n}: {failed[0].error}"
+    elif least:
+        result = f"n* {'≤' if least == tried[0].n else '='} {least}"
+    else:
+        result = f"n* > {last.n}" if criterion else "not judged" if tried else "no result yet"
+    tags = {"result": result, "success": str(criterion or "none")}
+    tags["metrics_shown_at"] = f"n = {last.n}" if tried else "no n yet"
+    if any(point.stop_reason for point in tried):
+        tags["stop_reason"] = last.stop_reason or ""
+    for key in {key for point in tried for key in point.notes}:
+        tags[tag_name(key)] = show(last.notes.get(key, ""))
+    summary = _summary(last, least, is_sound=not failed) if tried else []
+    tags[SHOWN] = digest([FORMAT, tags, summary])
+    # Just before n, where it cannot spoil a mean over seeds, and a retry at n comes after it.
+    step = last.n if last.n - 1 in run.points else last.n - 1
+    return {
+        "tags": {key: text[:MAX_TEXT] for key, text in tags.items()},
+        "summary": summary,
+        "metrics": [(name, math.nan, step) for name in sorted(measured - last.metrics.keys())],
+    }
+
+
+def tag_name(note: str) -> str:
+    """Return the name of the tag that shows a `note`, in the few characters that MLflow allows."""
+    return re.sub(r"[^\w.\- ]", "_", note)[:MAX_NAME]
+
+
+def digest(value: object) -> str:
+    """Return a few characters that change whenever `value` does."""
+    return f"{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
+
+
+def _summary(last: Point, least: int | None, is_sound: bool) -> "list[Value]":
+    """Return numbers for the table. None has an exponent, which a narrow column would cut off."""
+    scores = last.metrics if is_sound else {}
+    loss = scores.get("test_loss", math.nan)
+    numbers = {
+        "n_star": least if least and is_sound else math.nan,
+        "final_n": last.n,
+        "final_log10_loss": round(math.log10(max(loss, 1e-99)), 2) if loss < math.inf else math.nan,
+        "final_overlap": round(scores.get("overlap", math.nan), 3),
+    }
+    return [(name, float(value), 0) for name, value in numbers.items()]
