@@ -152,7 +152,8 @@ _share = partial(
 class Key:
     """What one top-level key is.
 
-    Attributes:
+    Attributes
+    ----------
         kind: A `group` chooses an option, which has a YAML file, and a `setting` holds a value.
             Those two make up a cell and are among its stored settings. A key of the `plan` says
             what to compute of a cell, and changes no result. `text` belongs to a whole command.

@@ -24,7 +24,8 @@ _OTHER_URI = re.compile(r"[^/]*:/|(arn|sqlite|https?|databricks[\w-]*|uc):|datab
 class Location:
     """A store's address.
 
-    Attributes:
+    Attributes
+    ----------
         home: The folder for logs and, unless an MLflow server keeps them, artifacts.
         database: The SQLite file, or None for a server or a database on a server.
         address: That server's URI. It is None where the environment names it, so that a location

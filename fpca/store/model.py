@@ -12,7 +12,8 @@ from fpca.numerics.types import Array
 class StoredModel(Predictor):
     """A `Predictor` that takes the columns of a data frame by name.
 
-    Attributes:
+    Attributes
+    ----------
         columns: The name of each input, in order. It is None if the task has no names, and empty
             if it has names that were not saved.
     """

@@ -12,7 +12,8 @@ Scalar = str | int | float | bool | None
 class Point:
     """The outcome of one fit.
 
-    Attributes:
+    Attributes
+    ----------
         n: The number of samples.
         metrics: The scores, by name. A fit that failed has none.
         stop_reason: Why the estimator stopped, if it says.
@@ -36,7 +37,8 @@ class Point:
 class Plan:
     """What the latest command asked of a cell.
 
-    Attributes:
+    Attributes
+    ----------
         samples: The ladder of sample sizes. It is empty for a search.
         stop_when: The level of each metric that counts as success.
         command: The command line.

@@ -34,7 +34,8 @@ _WARNING = re.compile(r"^\((failed|replaced)\) ")
 class Experiment:
     """A study as MLflow knows it.
 
-    Attributes:
+    Attributes
+    ----------
         id: MLflow's identifier of the experiment.
         name: The study's name.
         tags: The experiment's tags, which hold its description, its format and its saved views.
@@ -64,7 +65,8 @@ class Experiment:
 class Cell:
     """One configuration with one seed.
 
-    Attributes:
+    Attributes
+    ----------
         key: Its identity. Cells with equal keys give equal numbers.
         code: A digest that is equal for all cells whose results may share a series.
         settings: Its config, with dotted keys. A key that ends in `.code` or `sha256` holds the
@@ -91,7 +93,8 @@ class Cell:
 class Run:
     """The stored state of one cell.
 
-    Attributes:
+    Attributes
+    ----------
         id: MLflow's identifier.
         title: Its name in the UI, which begins with a mark if it has failed or is replaced.
         status: MLflow's status: SCHEDULED, RUNNING, FINISHED, FAILED or KILLED.

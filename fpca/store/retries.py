@@ -37,7 +37,8 @@ class StoreError(OSError):
 class Retries:
     """The policy for trying a call to a store again.
 
-    Attributes:
+    Attributes
+    ----------
         location: The store, which messages name.
         seconds: How long to wait for a store that is locked or away, so that no result is lost.
     """
@@ -48,7 +49,8 @@ class Retries:
     def attempt(self, call: Callable[[], T], faults: tuple[type[Exception], ...]) -> T:
         """Return what `call` returns, calling it again after a fault that may pass.
 
-        Raises:
+        Raises
+        ------
             StoreError: In place of one of `faults` that does not pass.
         """
         retrying = tenacity.Retrying(

@@ -17,7 +17,8 @@ from fpca.store.ui import presentation, views
 class Entry:
     """A cell that a command asks for.
 
-    Attributes:
+    Attributes
+    ----------
         cell: What to compute.
         plan: At which n to compute it.
         name: The run's name in the UI.

@@ -95,7 +95,8 @@ class Writer:
 def claim(store: Store, run_id: str, plan: Plan) -> Iterator[Writer | None]:
     """Yield the only writer of the run `run_id`, or None if that run fulfils `plan`.
 
-    Raises:
+    Raises
+    ------
         Busy: If another process is computing the run.
     """
     with store.unowned(run_id) as run:

@@ -4,14 +4,13 @@ import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from filelock import FileLock
 
-from fpca.messages import quadrature
+from fpca.numerics import digests
 from fpca.teachers import Teacher
 
 _PROBES = 1024
@@ -35,8 +34,8 @@ def remembered(
     probes = rng.standard_normal((_PROBES, teacher.k))
     probes[::2] *= 2
     values = np.r_[teacher.label(probes), teacher.sample(probes, rng)]
-    stated = f"{question} {teacher.k}".encode()
-    key = hashlib.sha256(_source() + stated + values.tobytes()).hexdigest()[:32]
+    stated = f"{digests.of_fpca()} {question} {teacher.k}".encode()
+    key = hashlib.sha256(stated + values.tobytes()).hexdigest()[:32]
     if key not in _known:
         _known[key] = compute() if folder is None else _shared(folder / f"{key}.json", compute)
     return _known[key]
@@ -52,10 +51,3 @@ def _shared(path: Path, compute: Callable[[], Any]) -> Any:
             path.write_text(json.dumps(found := compute()))
             return found
     return compute()
-
-
-@cache
-def _source() -> bytes:
-    """Return a digest of the code that computes the results, so that an edit outdates them."""
-    files = [Path(quadrature.__file__), *sorted(Path(__file__).parent.glob("*.py"))]
-    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).digest()

@@ -7,6 +7,7 @@ import pytest
 from fpca.harness.config import request
 from fpca.harness.running import cells as planning
 from fpca.harness.running import sources
+from fpca.numerics import digests
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ def cells(tmp_path, monkeypatch):
             if str(tmp_path) in str(getattr(module, "__dict__", {}).get("__spec__")):
                 del sys.modules[name]
         if any(tmp_path.rglob("*.py")):
-            sources.source.cache_clear(), sources.imported.cache_clear()
+            digests.source.cache_clear(), sources.imported.cache_clear()
             sys.path_importer_cache.clear()
 
     def read(content, *overrides, name="study.yaml"):

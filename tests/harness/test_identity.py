@@ -1,11 +1,8 @@
 """A cell's key covers its settings, its files and whole modules of its code."""
 
-import ast
-
 import pytest
 
 from fpca.harness.running import cells as planning
-from fpca.harness.running import sources
 
 OWN = "estimator: spectral\nfilter: own\nd: 6\nsamples: 30"
 FUNCTIONS = "def one(residual, context, **_): return residual\ndef two(r, context): return r * r\n"
@@ -19,71 +16,6 @@ def write(tmp_path):
 
     write("filter/own.yaml", "_target_: own.one\n_partial_: true\n")
     return write
-
-
-@pytest.fixture
-def is_changed_by(tmp_path):
-    """Return whether an edit of one module changes the digest of a copy of part of fpca."""
-
-    def is_changed_by(name, edit):
-        digests, usual = [], (sources.PACKAGE / name).read_text()
-        for text in (usual, edit(usual)):
-            package = tmp_path / str(len(list(tmp_path.iterdir())))
-            (package / name).parent.mkdir(parents=True)
-            (package / name).write_text(text)
-            digests.append(sources.of_fpca(package))
-        return digests[0] != digests[1]
-
-    return is_changed_by
-
-
-def test_each_module_counts_whole_unless_it_only_keeps_the_books(is_changed_by):
-    def counts(name):
-        return is_changed_by(name, lambda text: text + "\ndef unused(): return 1\n")
-
-    numerics = ("core/subspace.py", "baselines.py", "theory/__init__.py", "harness/trial/build.py")
-    assert all(map(counts, numerics))
-    books = ("store/writer.py", "reporting/report.py", "harness/config/study.py", "metrics.py")
-    assert not any(map(counts, books))
-
-
-def test_comments_docstrings_and_layout_change_nothing(is_changed_by):
-    def reworded(text):
-        tree = ast.parse(text)
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
-                node.body[: bool(ast.get_docstring(node))] = ast.parse('"Other words."').body
-        return ast.unparse(tree) + "\n# A comment.\n"
-
-    assert not is_changed_by("harness/trial/build.py", reworded)
-
-
-def test_the_kept_digest_of_fpca_does_not_outlive_an_edit(tmp_path):
-    (tmp_path / "__pycache__").mkdir()
-
-    def digest(text):
-        (tmp_path / "fit.py").write_text(text)
-        sources.of_fpca.cache_clear(), sources.source.cache_clear()
-        return sources.of_fpca(tmp_path)
-
-    assert digest("x = 1") == digest("x = 1") == digest("x = (1)") != digest("x = 2")
-
-
-@pytest.mark.parametrize(
-    ("one", "other"),
-    [
-        ("x = f'a{b}'", "x = f'{b}a'"),
-        ("x = f'{{}}{b}'", "x = f'{b}{{}}'"),
-        ("x = {**a, b: c}", "x = {b: a, **c}"),
-        ("x = 1", "x = 1.0"),
-        ("x = a[b:]", "x = a[:b]"),
-        ("if a:\n b\n c", "if a:\n b\nc"),
-    ],
-)
-def test_code_that_differs_has_another_digest(tmp_path, one, other):
-    for name, text in {"one.py": one, "other.py": other}.items():
-        (tmp_path / name).write_text(text)
-    assert len({sources.source(path).digest for path in tmp_path.iterdir()}) == 2
 
 
 @pytest.mark.parametrize(

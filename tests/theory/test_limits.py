@@ -1,6 +1,9 @@
 """State evolution against published thresholds, closed forms and independent quadrature."""
 
 import math
+import shutil
+import subprocess
+import sys
 from functools import cache
 
 import numpy as np
@@ -10,6 +13,7 @@ from scipy import integrate, special, stats
 from fpca import teachers, theory
 from fpca.core.filters import Identity, Quantile
 from fpca.data import LabelNoise
+from fpca.numerics import digests
 from fpca.theory import evolution
 
 
@@ -222,6 +226,24 @@ def test_a_curve_is_computed_once_for_each_link_and_shared_through_a_folder(tmp_
     monkeypatch.setattr("fpca.theory.cache._known", {})
     again = theory.optimal(built(teachers.absolute), 1.0, cache=tmp_path)
     assert again["optimal_overlap"] == results[0]["optimal_overlap"]
+
+
+def test_a_shared_limit_does_not_outlive_an_edit_of_the_noise(tmp_path):
+    shutil.copytree(digests.PACKAGE, tmp_path / "fpca")
+    program = (
+        "import pathlib, numpy, fpca.teachers, fpca.theory.cache as cache;"
+        "teacher = fpca.teachers.absolute(3, numpy.random.default_rng(0));"
+        "print(cache.remembered('time', teacher, __import__('time').time, pathlib.Path('kept')))"
+    )
+
+    def answer():
+        return subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path)
+
+    first = answer()
+    assert answer() == first
+    with (tmp_path / "fpca/data/noise.py").open("a") as file:
+        file.write("SCALE = 2\n")
+    assert answer() != first
 
 
 def test_what_cannot_be_computed_is_refused_or_left_out():

@@ -88,7 +88,8 @@ def is_reusable(run: Run) -> bool:
 def match(cells: list[PlannedCell], store: Store | None, study: str) -> list[str]:
     """Give each of the `cells` the run that it has in the `study` of `store`, if it has one.
 
-    Returns:
+    Returns
+    -------
         The libraries, files and folders whose change keeps some run from being used.
     """
     changes: set[str] = set()

@@ -16,7 +16,8 @@ from typing import Any
 
 from fpca.harness.config.spec import Spec, is_path, mapped, nodes
 from fpca.harness.running import reads, sources
-from fpca.harness.running.sources import digest
+from fpca.numerics import digests
+from fpca.numerics.digests import digest
 from fpca.schema.keys import show
 from fpca.store import Cell, Run
 
@@ -40,7 +41,7 @@ def identify(spec: Spec) -> Cell:
         if last == "_target_":
             files = _imported(key, value)[0]
             _keyed.update(files)
-            code = digest([value, sorted([one.name, sources.source(one).digest] for one in files)])
+            code = digest([value, sorted([one.name, digests.source(one).digest] for one in files)])
             if owner in spec.choices or owner.rpartition(".")[0] == "probes":
                 versions[f"{owner}={settings[owner]}" if owner in settings else owner] = code
                 settings |= {} if value.startswith("fpca.") else {f"{owner}.code": code}
@@ -53,9 +54,9 @@ def identify(spec: Spec) -> Cell:
             if is_path(key) and show(content[key]) != show(value):
                 text = content[key] if is_scalar else digest(content[key])
                 settings[key.removesuffix("path") + "sha256"] = text
-    key = digest([spec.choices, content, versions, sources.of_fpca()])
+    key = digest([spec.choices, content, versions, digests.of_fpca()])
     versions |= _by_name("library", _code(spec)[1])
-    return Cell(key=key, code=sources.of_fpca(), settings=settings, versions=versions)
+    return Cell(key=key, code=digests.of_fpca(), settings=settings, versions=versions)
 
 
 def anchored(config: dict[str, Any]) -> Any:
@@ -118,14 +119,14 @@ def changed(run: Run) -> list[str]:
 def plugin_texts(spec: Spec) -> dict[str, bytes]:
     """Return the text of each Python file of the user's that the cell uses, by relative name."""
     paths = _code(spec)[0] | (_loaded(spec) if _has_plugin(spec) else set())
-    return {sources.name_of(path): sources.source(path).text for path in paths}
+    return {sources.name_of(path): digests.source(path).text for path in paths}
 
 
 def provenance() -> dict[str, str]:
     """Return the tags that name the versions of Python, the libraries and the checkout."""
     found = {f"version.{name}": version(name) for name in _LOGGED}
     found["version.python"] = platform.python_version()
-    checkout = sources.PACKAGE.parent
+    checkout = digests.PACKAGE.parent
     if (checkout / ".git").exists() and shutil.which("git"):
         command = ["git", "rev-parse", "HEAD"]
         answer = subprocess.run(command, cwd=checkout, capture_output=True, text=True)
@@ -153,17 +154,17 @@ def _loaded(spec: Spec) -> set[Path]:
     """Return the further Python files of the user's that the cell may have run."""
     own, loaded = _code(spec)[0], set()
     # Another cell's plug-in counts only for code that could import it without saying so.
-    left_out = own if any(sources.source(path).imports_by_name for path in own) else _keyed
+    left_out = own if any(digests.source(path).imports_by_name for path in own) else _keyed
     for path in reads.watch().modules() - left_out:
         with suppress(ValueError, OSError):  # it is no code, and so counts as data
-            sources.source(path)
+            digests.source(path)
             loaded.add(path)
     return loaded
 
 
 def _count_strings(files: set[Path]) -> None:
     for path in files:
-        reads.watch().name(sources.source(path).strings, {sources.places.start, path.parent})
+        reads.watch().name(digests.source(path).strings, {sources.places.start, path.parent})
 
 
 def _strings(spec: Spec) -> list[tuple[str, str]]:

@@ -27,7 +27,8 @@ from typing import Any
 
 from fpca.harness.config.catalog import built_in
 from fpca.harness.running import sources
-from fpca.harness.running.sources import digest
+from fpca.numerics import digests
+from fpca.numerics.digests import digest
 
 EDITED = "edited while it was in use"
 _LARGE = 2**28
@@ -56,7 +57,7 @@ class Watch:
         self._ignored: tuple[str, ...] = (
             *("/proc/", "/sys/", "/usr/share/"),
             *(os.path.join(root, name) for root in roots for name in _SYSTEM),
-            *(f"{folder}/" for folder in (sources.PACKAGE, *shipped, *installed)),
+            *(f"{folder}/" for folder in (digests.PACKAGE, *shipped, *installed)),
         )
         sys.addaudithook(self._hear)
         for name in ("stat", "lstat", "access"):
@@ -191,7 +192,7 @@ def file(path: str) -> str:
         return stamp
     if path.endswith(".py"):
         with suppress(ValueError, OSError):
-            return sources.source(Path(path)).digest
+            return digests.source(Path(path)).digest
     return digest(stamp) if stamp[0] > _LARGE else content(path)
 
 

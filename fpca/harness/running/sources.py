@@ -1,11 +1,5 @@
-"""The code behind a cell: fpca's own, the user's plug-ins, and the libraries that those import.
+"""The user's plug-ins behind a cell, and the libraries that those import."""
 
-The unit is a whole module. Its comments, docstrings and layout do not count.
-"""
-
-import ast
-import hashlib
-import json
 import os
 import re
 import site
@@ -18,15 +12,9 @@ from functools import cache
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-PACKAGE = Path(__file__).parents[2]
-_BOOKKEEPING = (
-    *("store", "reporting", "config", "running", "rerun.py", "limit.py", "picture.py", "cli.py"),
-    *("commands.py", "keys.py", "metrics.py", "names.py", "plot.py", "series.py", "search.py"),
-    *("conf", "experiments", "reports"),
-)
-"""The folders and files of `fpca`, `fpca.harness` and its `trial` that change no number."""
+from fpca.numerics.digests import digest, hashes, source
+
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages())
 
 
@@ -46,28 +34,6 @@ class Places:
 places = Places()
 
 
-@dataclass(frozen=True)
-class PythonFile:
-    """A Python file, as it was when this process first read it.
-
-    Args:
-        text: Its bytes.
-        digest: A digest of its code.
-        imports: The modules that it may import, anywhere in it. Relative ones begin with dots.
-        strings: The texts that it holds. An f-string has `{}` in place of each of its values.
-    """
-
-    text: bytes
-    digest: str
-    imports: frozenset[str]
-    strings: frozenset[str]
-
-    @property
-    def imports_by_name(self) -> bool:
-        """Whether it may import a module whose name it works out as it runs."""
-        return any(word in self.text for word in (b"importlib", b"__import__", b"pkgutil"))
-
-
 def use(given: Places) -> None:
     """Take the user's files from the `given` places, and let Python import plug-ins from there."""
     global places
@@ -85,40 +51,6 @@ def name_of(path: Path) -> str:
 def find(name: str) -> Path | None:
     """Return the file called `name` in a plug-in folder, if there is one."""
     return next((path for root in places.folders if (path := root / name).is_file()), None)
-
-
-def digest(value: Any) -> str:
-    """Return 16 hexadecimal digits that stand for a `value` made of lists, mappings and scalars."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
-
-
-@cache
-def source(path: Path) -> PythonFile:
-    """Return the Python file at `path`. It is read once, as Python imports it once."""
-    text, imports, strings = path.read_bytes(), set[str](), set[str]()
-    try:
-        code = _spelled(ast.parse(text, str(path)), imports, strings)
-    except (SyntaxError, ValueError) as error:
-        raise ValueError(f"Cannot read {path}: {type(error).__name__}: {error}") from error
-    return PythonFile(text, digest(code), frozenset(imports), frozenset(strings))
-
-
-@cache
-def of_fpca(package: Path = PACKAGE) -> str:
-    """Return one digest of all the modules of fpca's `package` that can change a number."""
-    parents = (package, package / "harness", package / "harness/trial")
-    left_out = {parent / name for parent in parents for name in _BOOKKEEPING}
-    paths = sorted(one for one in package.rglob("[!.]*.py") if not left_out & {one, *one.parents})
-    names = [str(path.relative_to(package)) for path in paths]
-    # Parsing them takes half a second, so the answer is kept beside Python's own bytecode.
-    kept = package / "__pycache__" / f"{digest([names, _hashes([*paths, Path(__file__)])])}.digest"
-    with suppress(OSError):
-        if found := kept.read_text():
-            return found
-    found = digest([names, [source(path).digest for path in paths]])
-    with suppress(OSError):
-        kept.write_text(found)
-    return found
 
 
 @cache
@@ -176,7 +108,7 @@ def library(name: str) -> str:
             with suppress(metadata.PackageNotFoundError):
                 pending.append(metadata.distribution(other))
                 required[other] = pending[-1].version
-    return " ".join([*(one.version for one in own), digest([_hashes(files), required])[:8]])
+    return " ".join([*(one.version for one in own), digest([hashes(files), required])[:8]])
 
 
 def is_installed(path: Path) -> bool:
@@ -222,45 +154,3 @@ def _records(folder: Path) -> dict[metadata.Distribution, str]:
     # `metadata.packages_distributions` would take half a second.
     found = map(metadata.Distribution.at, sorted(folder.glob("*.dist-info")))
     return {one: f"\n{one.read_text('RECORD')}" for one in found}
-
-
-def _hashes(paths: Iterable[Path]) -> list[str]:
-    return [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths]
-
-
-def _spelled(node: Any, imports: set[str], strings: set[str]) -> Any:
-    """Return a syntax tree as lists, and collect its `imports` and `strings`.
-
-    Unlike `ast.dump`, the result is the same in each version of Python.
-    """
-    if isinstance(node, list):
-        return [_spelled(item, imports, strings) for item in node if not _is_filler(item)]
-    if not isinstance(node, ast.AST):
-        return ascii(node)
-    if isinstance(node, ast.Constant):
-        if isinstance(node.value, str | bytes):
-            strings.add(os.fsdecode(node.value))
-        return ascii(node.value)
-    if isinstance(node, ast.JoinedStr):
-        parts = [one for one in node.values if getattr(one, "value", None) != ""]
-        texts = [one.value if isinstance(one, ast.Constant) else None for one in parts]
-        strings.add("".join(str(text or "{}") for text in texts))
-        values = [one for one in parts if not isinstance(one, ast.Constant)]
-        return [texts, _spelled(values, imports, strings)]
-    if isinstance(node, ast.Import):
-        imports.update(alias.name for alias in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        start = "." * node.level + f"{node.module}." * bool(node.module)
-        imports.update(start + alias.name for alias in node.names)
-    fields = {
-        name: spelled
-        for name, value in ast.iter_fields(node)
-        if value is not None and (spelled := _spelled(value, imports, strings))
-    }
-    return [type(node).__name__, fields]
-
-
-def _is_filler(node: Any) -> bool:
-    """Return whether `node` is a statement that does nothing, as a docstring or `pass`."""
-    is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    return is_text or isinstance(node, ast.Pass)

@@ -201,7 +201,6 @@ def _renamed(table: pd.DataFrame, axis: str, columns: list[str]) -> list[str]:
 
     The axis changes with that column, and tells its values apart, as n/√d does with n.
     """
-
     if _is_fixed(table, axis, columns):
         for column in (c for c in reversed(columns) if c != "seed" and table[c].nunique() > 1):
             others = [one for one in columns if one != column]

@@ -39,7 +39,8 @@ Sections = dict[str, list[list[str]]]
 class Column:
     """A column of the UI's table.
 
-    Attributes:
+    Attributes
+    ----------
         kind: One of `attributes`, `params`, `metrics` and `tags`.
         name: The key of the parameter, metric or tag.
         width: Its width in pixels.
@@ -68,7 +69,8 @@ _RESULTS = [
 class View:
     """A saved view of an experiment's runs.
 
-    Attributes:
+    Attributes
+    ----------
         columns: The columns of its table, in their order, after the runs' names.
         order: The column by which runs are sorted, the least first.
         sections: Its charts.
