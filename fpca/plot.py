@@ -28,11 +28,14 @@ def spectrum(model: Any, round: int | None = None, ax: Axes | None = None) -> Ax
 
     Parameters
     ----------
-    model : a fitted `FilteredPCA`, `Literal` or `Spectral`.
-    round : the round, counted from 0, whose whole spectrum is drawn as a histogram. If it is None,
-        the leading eigenvalues of every round are drawn, each divided by its round's edge, under
-        a title that says why the rounds stopped.
-    ax : the axes to draw on. If it is None, a new figure is made.
+    model
+        A fitted `FilteredPCA`, `Literal` or `Spectral`.
+    round
+        The round, counted from 0, whose whole spectrum is drawn as a histogram. If it is None, the
+        leading eigenvalues of every round are drawn, each divided by its round's edge, under a
+        title that says why the rounds stopped.
+    ax
+        The axes to draw on. If it is None, a new figure is made.
     """
     check_is_fitted(model)
     records = {one.m: one for one in getattr(model, "rounds_", []) if one.noise_edge is not None}
@@ -58,11 +61,15 @@ def link(
 
     Parameters
     ----------
-    model : a fitted estimator that has `components_`. Without a `link_`, only labels are drawn.
-    X, y : the rows and labels to show. At most 3,000, evenly spaced, are drawn.
-    directions : 1 for a curve, or 2 for a map in colour. If it is None, the map is drawn when the
-        model found two directions or more.
-    ax : the axes to draw on. If it is None, a new figure is made.
+    model
+        A fitted estimator that has `components_`. Without a `link_`, only labels are drawn.
+    X, y
+        The rows and labels to show. At most 3,000, evenly spaced, are drawn.
+    directions
+        1 for a curve, or 2 for a map in colour. If it is None, the map is drawn when the model
+        found two directions or more.
+    ax
+        The axes to draw on. If it is None, a new figure is made.
     """
     check_is_fitted(model)
     if not len(getattr(model, "components_", [])):

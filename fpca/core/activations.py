@@ -18,9 +18,12 @@ class Activation:
 
     Attributes
     ----------
-    apply : overwrites an array z with φ(z).
-    apply_with_slope : overwrites an array z with φ(z), and returns φ′(z).
-    lipschitz : an upper bound on |φ′|.
+    apply
+        Overwrites an array z with φ(z).
+    apply_with_slope
+        Overwrites an array z with φ(z), and returns φ′(z).
+    lipschitz
+        An upper bound on |φ′|.
     """
 
     apply: Callable[[Array], object]

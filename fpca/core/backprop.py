@@ -18,15 +18,21 @@ class Pass:
 
     Parameters
     ----------
-    layers : the matrices of the network, as `Network.layers` gives them.
-    columns : the samples, of shape (inputs, n).
-    activation : the function that follows each hidden layer.
-    order : how the samples are kept in memory. 'F' saves a transposition if `columns` is `X.T`.
+    layers
+        The matrices of the network, as `Network.layers` gives them.
+    columns
+        The samples, of shape (inputs, n).
+    activation
+        The function that follows each hidden layer.
+    order
+        How the samples are kept in memory. 'F' saves a transposition if `columns` is `X.T`.
 
     Attributes
     ----------
-    inputs : what each layer reads, above a row of ones for its bias.
-    output : the network's value at each sample.
+    inputs
+        What each layer reads, above a row of ones for its bias.
+    output
+        The network's value at each sample.
     """
 
     def __init__(

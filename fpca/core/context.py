@@ -22,10 +22,14 @@ class Context:
 
     Parameters
     ----------
-    subspace : V, the part found so far.
-    z : Π_V x in the basis of V, with one row for each residual or label at hand.
-    sample : the round's residuals, or an even part of them when n is large.
-    rng : a generator, which an estimator seeds from its `random_state`.
+    subspace
+        V, the part found so far.
+    z
+        Π_V x in the basis of V, with one row for each residual or label at hand.
+    sample
+        The round's residuals, or an even part of them when n is large.
+    rng
+        A generator, which an estimator seeds from its `random_state`.
     """
 
     subspace: Subspace

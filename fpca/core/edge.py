@@ -77,9 +77,12 @@ class Bulk:
 
     Parameters
     ----------
-    values : the weights w, in ascending order.
-    mass : the probability of each.
-    ratio : δ = n/d.
+    values
+        The weights w, in ascending order.
+    mass
+        The probability of each.
+    ratio
+        δ = n/d.
     """
 
     def __init__(self, values: Array, mass: Array, ratio: float) -> None:
@@ -127,10 +130,13 @@ def upper_edge(law: WeightLaw, d: int, *, whitened: bool = False) -> Edge:
 
     Parameters
     ----------
-    law : the weights w.
-    d : the dimension of x.
-    whitened : whether the rows were made to have exactly the identity as their covariance, which
-        narrows the bulk.
+    law
+        The weights w.
+    d
+        The dimension of x.
+    whitened
+        Whether the rows were made to have exactly the identity as their covariance, which narrows
+        the bulk.
     """
     size = float(np.abs(law.values).max()) or 1.0
     dims = d - 0.5  # the half is the usual second-order correction
@@ -150,9 +156,12 @@ def permutation_edge(permuted: Iterable[float], observed: float, chance: float) 
 
     Parameters
     ----------
-    permuted : an endless supply of the statistic under random permutations.
-    observed : the statistic of the labels as they came.
-    chance : the probability with which noise may exceed the result.
+    permuted
+        An endless supply of the statistic under random permutations.
+    observed
+        The statistic of the labels as they came.
+    chance
+        The probability with which noise may exceed the result.
     """
     count, draws = min(math.ceil(1 / chance) - 1, _PERMUTATIONS), []
     for draw in permuted:

@@ -142,8 +142,10 @@ class Lipschitz:
 
     Parameters
     ----------
-    lipschitz : Λ, the teacher's Lipschitz constant.
-    k : the number of relevant directions.
+    lipschitz
+        Λ, the teacher's Lipschitz constant.
+    k
+        The number of relevant directions.
     """
 
     label = "Lipschitz threshold"
@@ -171,9 +173,10 @@ class Quantile:
 
     Parameters
     ----------
-    keep : the share of rows to keep, which sets τ. Equal residuals are kept or dropped together.
-        Where that would keep nearly none or nearly all, as of the labels ±1, the residuals τ and
-        −τ may be treated differently. So the filter splits any labels that are not constant.
+    keep
+        The share of rows to keep, which sets τ. Equal residuals are kept or dropped together. Where
+        that would keep nearly none or nearly all, as of the labels ±1, the residuals τ and −τ may
+        be treated differently. So the filter splits any labels that are not constant.
     """
 
     label = "quantile threshold"
@@ -218,8 +221,10 @@ class Smooth:
 
     Parameters
     ----------
-    b : a number between 0 and 1.
-    centre : the quantile of the residuals from which t is measured.
+    b
+        A number between 0 and 1.
+    centre
+        The quantile of the residuals from which t is measured.
     """
 
     label = "smooth filter"
@@ -251,9 +256,12 @@ class Ranked:
 
     Parameters
     ----------
-    b : the share of s² that t² explains, between 0 and 1.
-    centre : the rank, from 0 to 1, at which t is zero. t grows with the distance from it.
-    inward : whether t grows towards `centre` instead, as it does for a link that dies away.
+    b
+        The share of s² that t² explains, between 0 and 1.
+    centre
+        The rank, from 0 to 1, at which t is zero. t grows with the distance from it.
+    inward
+        Whether t grows towards `centre` instead, as it does for a link that dies away.
     """
 
     label = "rank filter"

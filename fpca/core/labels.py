@@ -27,8 +27,10 @@ class Suspects:
 
     Parameters
     ----------
-    low, high : the fences.
-    stuck : the stuck values.
+    low, high
+        The fences.
+    stuck
+        The stuck values.
     """
 
     low: float
@@ -99,9 +101,12 @@ def rank_means(ordered: Array, values: Array, profile: Array) -> Array:
 
     Parameters
     ----------
-    ordered : a sample, in ascending order.
-    values : values that occur in the sample.
-    profile : the function, as its values on equal steps of the rank from 0 to 1.
+    ordered
+        A sample, in ascending order.
+    values
+        Values that occur in the sample.
+    profile
+        The function, as its values on equal steps of the rank from 0 to 1.
     """
     low, high = (
         np.searchsorted(ordered, values, side=side) / len(ordered)  # type: ignore[call-overload]

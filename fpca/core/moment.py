@@ -22,10 +22,14 @@ class Moment:
 
     Parameters
     ----------
-    matrix : M_h in the basis of V⊥. Only its lower triangle is read.
-    subspace : V.
-    weights : the law of the rows' weights, which sets the noise edge.
-    whitened : whether the rows had exactly the identity as their sample covariance.
+    matrix
+        M_h in the basis of V⊥. Only its lower triangle is read.
+    subspace
+        V.
+    weights
+        The law of the rows' weights, which sets the noise edge.
+    whitened
+        Whether the rows had exactly the identity as their sample covariance.
     """
 
     matrix: Array
@@ -56,9 +60,12 @@ class ImplicitMoment:
 
     Parameters
     ----------
-    X : the rows, which are neither copied nor converted to another precision.
-    row_weights : the factor of each row's xxᵀ.
-    subspace, weights, whitened : as in `Moment`.
+    X
+        The rows, which are neither copied nor converted to another precision.
+    row_weights
+        The factor of each row's xxᵀ.
+    subspace, weights, whitened
+        As in `Moment`.
     """
 
     X: Array

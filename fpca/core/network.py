@@ -21,9 +21,12 @@ class Network(Layered):
 
     Parameters
     ----------
-    weights : the matrices W_1 to W_L, each of shape (units, inputs). The last has one row.
-    biases : the vectors b_1 to b_L. They are zero unless given, as in the lecture's networks.
-    activation : the name of φ, which is 'relu', 'tanh', 'erf' or 'gelu'.
+    weights
+        The matrices W_1 to W_L, each of shape (units, inputs). The last has one row.
+    biases
+        The vectors b_1 to b_L. They are zero unless given, as in the lecture's networks.
+    activation
+        The name of φ, which is 'relu', 'tanh', 'erf' or 'gelu'.
     """
 
     def __init__(

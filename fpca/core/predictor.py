@@ -22,9 +22,12 @@ class Predictor:
 
     Parameters
     ----------
-    link : a `Network`, a `Polynomial`, a `Gated` sum, a `Logistic` of one, or a `KernelLink`.
-    projection : a matrix of shape (link.inputs, d). Without it, the link reads all of x.
-    shift : a vector of length d. Without it, nothing is subtracted.
+    link
+        A `Network`, a `Polynomial`, a `Gated` sum, a `Logistic` of one, or a `KernelLink`.
+    projection
+        A matrix of shape (link.inputs, d). Without it, the link reads all of x.
+    shift
+        A vector of length d. Without it, nothing is subtracted.
     """
 
     link: Link

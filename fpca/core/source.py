@@ -121,14 +121,19 @@ class Rows(Blocks):
 
     Parameters
     ----------
-    X, y : the inputs, in single or double precision, and their labels.
-    whitened : whether X has exactly the identity as its sample covariance.
+    X, y
+        The inputs, in single or double precision, and their labels.
+    whitened
+        Whether X has exactly the identity as its sample covariance.
 
     Attributes
     ----------
-    dense : whether moments are formed as d × d matrices, as their whole spectrum needs.
-    original : X and y as the user gave them, before whitening and shuffling.
-    order : the row of `original` that each row came from, or None if they were not shuffled.
+    dense
+        Whether moments are formed as d × d matrices, as their whole spectrum needs.
+    original
+        X and y as the user gave them, before whitening and shuffling.
+    order
+        The row of `original` that each row came from, or None if they were not shuffled.
     """
 
     in_memory = True

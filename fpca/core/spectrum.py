@@ -29,15 +29,21 @@ class Spectrum:
 
     Parameters
     ----------
-    moment : the filtered moment. Of an `ImplicitMoment`, only the ends of the spectrum are found.
-    level : the probability that noise passes an edge.
-    top_only : whether to ignore the lower end, and spend the whole level on the upper one.
+    moment
+        The filtered moment. Of an `ImplicitMoment`, only the ends of the spectrum are found.
+    level
+        The probability that noise passes an edge.
+    top_only
+        Whether to ignore the lower end, and spend the whole level on the upper one.
 
     Attributes
     ----------
-    eigenvalues : in ascending order. They are all the eigenvalues if `complete` is true.
-    bulk : the lower and the upper noise edge.
-    significance : the leading eigenvalue's distance beyond its edge, in units of the fluctuation.
+    eigenvalues
+        In ascending order. They are all the eigenvalues if `complete` is true.
+    bulk
+        The lower and the upper noise edge.
+    significance
+        The leading eigenvalue's distance beyond its edge, in units of the fluctuation.
     """
 
     def __init__(

@@ -16,8 +16,10 @@ class Householder:
 
     Parameters
     ----------
-    matrix : the moment in the basis of V⊥. Only its lower triangle is read.
-    off : the subspace V.
+    matrix
+        The moment in the basis of V⊥. Only its lower triangle is read.
+    off
+        The subspace V.
     """
 
     complete = True
@@ -46,8 +48,10 @@ class Lanczos:
 
     Parameters
     ----------
-    multiply : the function that multiplies a vector in R^d by the matrix.
-    off : the subspace V; the matrix is taken on V⊥.
+    multiply
+        The function that multiplies a vector in R^d by the matrix.
+    off
+        The subspace V; the matrix is taken on V⊥.
     """
 
     def __init__(self, multiply: Callable[[Array], Array], off: Subspace) -> None:

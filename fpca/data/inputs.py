@@ -60,7 +60,8 @@ class Correlated(InputLaw):
 
     Parameters
     ----------
-    rho : the correlation of neighbouring coordinates, strictly between −1 and 1.
+    rho
+        The correlation of neighbouring coordinates, strictly between −1 and 1.
     """
 
     is_gaussian = True
@@ -100,7 +101,8 @@ class PowerLaw(InputLaw):
 
     Parameters
     ----------
-    exponent : how fast the variances fall. It is at least 0 and less than 10.
+    exponent
+        How fast the variances fall. It is at least 0 and less than 10.
     """
 
     is_gaussian = True
@@ -129,10 +131,13 @@ class Spiked(InputLaw):
 
     Parameters
     ----------
-    strength : the variance that the spike adds along the unit vector v, which is 0 or more.
-    alignment : the cosine between v and the teacher's first direction. The rest of v is
-        orthogonal to the teacher's subspace.
-    spike : v, which a task fills in once it knows its teacher.
+    strength
+        The variance that the spike adds along the unit vector v, which is 0 or more.
+    alignment
+        The cosine between v and the teacher's first direction. The rest of v is orthogonal to the
+        teacher's subspace.
+    spike
+        v, which a task fills in once it knows its teacher.
     """
 
     is_gaussian = True
@@ -197,7 +202,8 @@ class Student(InputLaw):
 
     Parameters
     ----------
-    dof : the degrees of freedom, above 2. The fewer they are, the heavier the tails.
+    dof
+        The degrees of freedom, above 2. The fewer they are, the heavier the tails.
     """
 
     dof: float = 5.0

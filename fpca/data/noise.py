@@ -60,7 +60,8 @@ class StudentNoise(NoiseLaw):
 
     Parameters
     ----------
-    dof : the degrees of freedom, above 2. The fewer they are, the heavier the tails.
+    dof
+        The degrees of freedom, above 2. The fewer they are, the heavier the tails.
     """
 
     dof: float = 3.0
@@ -86,9 +87,12 @@ class LabelNoise:
 
     Parameters
     ----------
-    noise : the standard deviation of the added noise.
-    law : its shape, as a `NoiseLaw` or as the name 'gaussian', 'laplace' or 'student'.
-    outliers : the probability that a label is replaced by a draw from N(0, 30²).
+    noise
+        The standard deviation of the added noise.
+    law
+        Its shape, as a `NoiseLaw` or as the name 'gaussian', 'laplace' or 'student'.
+    outliers
+        The probability that a label is replaced by a draw from N(0, 30²).
     """
 
     noise: float

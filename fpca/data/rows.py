@@ -21,7 +21,8 @@ class Drawn(Source):
 
     Attributes
     ----------
-    drawing_seconds : the time spent drawing, which is no part of an estimator's own time.
+    drawing_seconds
+        The time spent drawing, which is no part of an estimator's own time.
     """
 
     def __init__(
@@ -64,11 +65,15 @@ class Stream(Drawn, Blocks):
 
     Parameters
     ----------
-    task : the task. A teacher stands for its task on N(0, I).
-    n : the number of samples.
-    noise : takes the place of the task's own label noise. A number stands for Gaussian noise of
-        that standard deviation.
-    seed : the same seed gives the same samples.
+    task
+        The task. A teacher stands for its task on N(0, I).
+    n
+        The number of samples.
+    noise
+        Takes the place of the task's own label noise. A number stands for Gaussian noise of that
+        standard deviation.
+    seed
+        The same seed gives the same samples.
     """
 
     @property

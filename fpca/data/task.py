@@ -23,19 +23,30 @@ class Task(ABC):
 
     Attributes
     ----------
-    d : the number of columns of X.
-    noise : what happens to the training labels. Test labels stay clean.
-    teacher : the function that gives x its clean label, or None if it is not known.
-    standard_teacher : the teacher as it was given, whose link reads coordinates of covariance I.
-    max_rows : the number of training rows that there are.
-    is_isotropic : whether x is known to have mean 0 and covariance I.
-    has_gaussian_coordinates : whether z is Gaussian, as the leaps assume. For a random subspace
-        that holds under any inputs, as d grows.
-    is_ideal : whether x ~ N(0, I) and y depends on the teacher's subspace alone, as the theory
-        and the simulation assume.
-    description : a few words on the task, which are logged with each run.
-    variance : the variance of all its clean labels.
-    columns : the name of each column of X, if they have names.
+    d
+        The number of columns of X.
+    noise
+        What happens to the training labels. Test labels stay clean.
+    teacher
+        The function that gives x its clean label, or None if it is not known.
+    standard_teacher
+        The teacher as it was given, whose link reads coordinates of covariance I.
+    max_rows
+        The number of training rows that there are.
+    is_isotropic
+        Whether x is known to have mean 0 and covariance I.
+    has_gaussian_coordinates
+        Whether z is Gaussian, as the leaps assume. For a random subspace that holds under any
+        inputs, as d grows.
+    is_ideal
+        Whether x ~ N(0, I) and y depends on the teacher's subspace alone, as the theory and the
+        simulation assume.
+    description
+        A few words on the task, which are logged with each run.
+    variance
+        The variance of all its clean labels.
+    columns
+        The name of each column of X, if they have names.
     """
 
     d: int
@@ -76,9 +87,12 @@ class Synthetic(Task):
 
     Parameters
     ----------
-    teacher : the function to learn.
-    inputs : the law of x, by default N(0, I).
-    noise : what happens to the training labels, by default nothing.
+    teacher
+        The function to learn.
+    inputs
+        The law of x, by default N(0, I).
+    noise
+        What happens to the training labels, by default nothing.
     """
 
     teacher: Teacher
@@ -142,12 +156,18 @@ class Table(Task):
 
     Parameters
     ----------
-    X, y : the inputs, of shape (rows, d), and the labels.
-    rng : shuffles the rows.
-    held_out : the share of the rows that is held out.
-    noise : what happens to the training labels, in the units of y. By default nothing does.
-    description : a few words on the table and its source, which are logged with each run.
-    columns : the name of each column of X.
+    X, y
+        The inputs, of shape (rows, d), and the labels.
+    rng
+        Shuffles the rows.
+    held_out
+        The share of the rows that is held out.
+    noise
+        What happens to the training labels, in the units of y. By default nothing does.
+    description
+        A few words on the table and its source, which are logged with each run.
+    columns
+        The name of each column of X.
     """
 
     def __init__(
@@ -229,10 +249,14 @@ def test_scores(
 
     Parameters
     ----------
-    task : gives the test rows. A teacher stands for its task on N(0, I).
-    predict : takes rows of shape (n, d) and returns n numbers.
-    rng : draws the test rows.
-    subspace : if given, `predict` must depend on x through it alone. This saves time at large d.
+    task
+        Gives the test rows. A teacher stands for its task on N(0, I).
+    predict
+        Takes rows of shape (n, d) and returns n numbers.
+    rng
+        Draws the test rows.
+    subspace
+        If given, `predict` must depend on x through it alone. This saves time at large d.
     """
     task = as_task(task)
     return scores_on(task, task.test_rows(rng, subspace), predict)

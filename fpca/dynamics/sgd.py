@@ -25,11 +25,16 @@ class Course:
 
     Attributes
     ----------
-    start : the network before the first step.
-    mean, scale : the network learns the labels (y − mean) / scale.
-    n : the number of samples in the pass.
-    step : the step size, before any cooling.
-    batch_size, repeats, gradient_noise, cooling, bias, frozen, unit_rows : as in `ReusedSGD`.
+    start
+        The network before the first step.
+    mean, scale
+        The network learns the labels (y − mean) / scale.
+    n
+        The number of samples in the pass.
+    step
+        The step size, before any cooling.
+    batch_size, repeats, gradient_noise, cooling, bias, frozen, unit_rows
+        As in `ReusedSGD`.
     """
 
     start: Network
@@ -86,9 +91,12 @@ class Runs:
 
     Parameters
     ----------
-    course : what the runs share.
-    sizes : the step size of each run.
-    rng : the source of the noise on the gradients.
+    course
+        What the runs share.
+    sizes
+        The step size of each run.
+    rng
+        The source of the noise on the gradients.
     """
 
     def __init__(self, course: Course, sizes: Array, rng: np.random.Generator) -> None:

@@ -42,35 +42,58 @@ class FilteredPCA(Predicting, OnSource, Staged):
 
     Parameters
     ----------
-    n_components : how many directions to return. None finds k, up to 12.
-    filter : a filter, or a family of them; by default `Adaptive()`.
-    net : where candidates over V come from; by default `Fitted()`.
-    refine : whether to improve V and the link together after Algorithm 1.
-    messages, growth : whether refinement may pass messages, and add directions and other links.
-    start : what refinement starts from: the directions of all `"rounds"`, that of the `"first"`,
-        or a `"random"` one. The last two are for ablations; `"random"` ignores the noise edge.
-    epsilon : the square loss, relative to the variance of y, that counts as low.
-    level : the chance, in each round, that noise alone is taken for a direction.
-    whiten : whether to give X the mean 0 and the covariance I first.
-    spectrum : whether each round computes every eigenvalue, which takes a d × d matrix. If it is
-        None, that is done up to d = 500.
-    max_order : the highest order of filtered tensor that a round of the adaptive filter may try
-        where the second moment shows nothing.
-    settings : the numbers that steer refinement; by default `Settings()`.
-    random_state : an integer, a `Generator` or a `RandomState` that seeds the fit.
+    n_components
+        How many directions to return. None finds k, up to 12.
+    filter
+        A filter, or a family of them; by default `Adaptive()`.
+    net
+        Where candidates over V come from; by default `Fitted()`.
+    refine
+        Whether to improve V and the link together after Algorithm 1.
+    messages, growth
+        Whether refinement may pass messages, and add directions and other links.
+    start
+        What refinement starts from: the directions of all `"rounds"`, that of the `"first"`, or a
+        `"random"` one. The last two are for ablations; `"random"` ignores the noise edge.
+    epsilon
+        The square loss, relative to the variance of y, that counts as low.
+    level
+        The chance, in each round, that noise alone is taken for a direction.
+    whiten
+        Whether to give X the mean 0 and the covariance I first.
+    spectrum
+        Whether each round computes every eigenvalue, which takes a d × d matrix. If it is None,
+        that is done up to d = 500.
+    max_order
+        The highest order of filtered tensor that a round of the adaptive filter may try where the
+        second moment shows nothing.
+    settings
+        The numbers that steer refinement; by default `Settings()`.
+    random_state
+        An integer, a `Generator` or a `RandomState` that seeds the fit.
 
     Attributes
     ----------
-    components_ : orthonormal rows in the coordinates of X; exactly `n_components`, if it is given.
-    n_found_ : how many of them the data supported. The link ignores the others.
-    spectral_components_ : the directions that cleared the noise edge.
-    link_ : the learned function of `transform(X)`.
-    predictor_ : the learned function of x, which can be saved as plain arrays.
-    network_ : the same function as a `Network`, if the link is a ReLU network.
-    outliers_ : a mask of the training rows whose labels refinement set aside as wrong.
-    rounds_ : a `Round` for each round of Algorithm 1.
-    stages_ : the name, loss, number of directions and seconds of each stage of refinement.
-    stop_reason_ : why Algorithm 1 stopped, and whether refinement followed.
+    components_
+        Orthonormal rows in the coordinates of X; exactly `n_components`, if it is given.
+    n_found_
+        How many of them the data supported. The link ignores the others.
+    spectral_components_
+        The directions that cleared the noise edge.
+    link_
+        The learned function of `transform(X)`.
+    predictor_
+        The learned function of x, which can be saved as plain arrays.
+    network_
+        The same function as a `Network`, if the link is a ReLU network.
+    outliers_
+        A mask of the training rows whose labels refinement set aside as wrong.
+    rounds_
+        A `Round` for each round of Algorithm 1.
+    stages_
+        The name, loss, number of directions and seconds of each stage of refinement.
+    stop_reason_
+        Why Algorithm 1 stopped, and whether refinement followed.
     """
 
     _defaults: ClassVar[dict[str, Any]] = {

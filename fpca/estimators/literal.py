@@ -19,15 +19,24 @@ class Literal(FilteredPCA):
 
     Parameters
     ----------
-    n_components : k.
-    filter : h. The lecture's is `Lipschitz(Λ, k)`.
-    net : the candidates over V. The lecture's is `Grid(k=k, widths=…, bound=B)`.
-    epsilon : a loss is low at this plus resolution²/12, the variance of rounding to the net.
-    level : the chance, in each round, that noise alone is taken for a direction.
-    moments : how many of the best candidates have their moment formed. They share `level`.
-    whiten : whether to give X the mean 0 and the covariance I first.
-    spectrum : whether to compute every eigenvalue. If it is None, that is done up to d = 500.
-    random_state : the seed for permutations, and for a filter or a net that draws.
+    n_components
+        k.
+    filter
+        h. The lecture's is `Lipschitz(Λ, k)`.
+    net
+        The candidates over V. The lecture's is `Grid(k=k, widths=…, bound=B)`.
+    epsilon
+        A loss is low at this plus resolution²/12, the variance of rounding to the net.
+    level
+        The chance, in each round, that noise alone is taken for a direction.
+    moments
+        How many of the best candidates have their moment formed. They share `level`.
+    whiten
+        Whether to give X the mean 0 and the covariance I first.
+    spectrum
+        Whether to compute every eigenvalue. If it is None, that is done up to d = 500.
+    random_state
+        The seed for permutations, and for a filter or a net that draws.
     """
 
     label = "Literal Algorithm 1"

@@ -27,24 +27,36 @@ class Spectral(OnSource):
 
     Parameters
     ----------
-    filter : h, or a family of which the clearest is kept. The default keeps the largest tenth of
-        the magnitudes of y.
-    n_components : how many directions to return, whether or not they clear the noise edge.
-    level : the chance that noise alone passes the noise edge.
-    whiten : whether to give X the mean 0 and the covariance I first.
-    spectrum : whether to compute every eigenvalue, which takes a d × d matrix. If it is None, that
-        is done up to d = 500.
-    random_state : the seed for permutations, and for a filter that draws.
-    order : q, from 2 to 8. From 3 up, the members of a family are mixed, and not chosen among.
+    filter
+        h, or a family of which the clearest is kept. The default keeps the largest tenth of the
+        magnitudes of y.
+    n_components
+        How many directions to return, whether or not they clear the noise edge.
+    level
+        The chance that noise alone passes the noise edge.
+    whiten
+        Whether to give X the mean 0 and the covariance I first.
+    spectrum
+        Whether to compute every eigenvalue, which takes a d × d matrix. If it is None, that is done
+        up to d = 500.
+    random_state
+        The seed for permutations, and for a filter that draws.
+    order
+        q, from 2 to 8. From 3 up, the members of a family are mixed, and not chosen among.
 
     Attributes
     ----------
-    components_ : `n_components` orthonormal rows, in the coordinates of X.
-    n_found_ : how many of them are eigenvectors. It is 0 if all samples got the same weight.
-    eigenvalues_ : those of M_h, the furthest beyond the noise edge first. From order 3 up, they
-        are the leading values of the unfolding.
-    rounds_ : a list that holds the `Round` of the one moment.
-    stop_reason_ : whether the moment held a signal, in words.
+    components_
+        `n_components` orthonormal rows, in the coordinates of X.
+    n_found_
+        How many of them are eigenvectors. It is 0 if all samples got the same weight.
+    eigenvalues_
+        Those of M_h, the furthest beyond the noise edge first. From order 3 up, they are the
+        leading values of the unfolding.
+    rounds_
+        A list that holds the `Round` of the one moment.
+    stop_reason_
+        Whether the moment held a signal, in words.
     """
 
     label = "One moment"

@@ -21,10 +21,14 @@ _KEYS = (*_OF_THE_TASK, "filter")
 def describe(overrides: list[str], folders: list[Path], level: float) -> Iterator[str]:
     """Yield the text on each task that the `overrides` ask for. All are checked before the first.
 
-    Args:
-        overrides: The command line's overrides, which may have several values.
-        folders: The folders given by `--config-dir`.
-        level: The test loss that counts as learned.
+    Parameters
+    ----------
+    overrides
+        The command line's overrides, which may have several values.
+    folders
+        The folders given by `--config-dir`.
+    level
+        The test loss that counts as learned.
     """
     asked = request.read(None, overrides, folders, sweep=True)
     for key in sorted(key for key in asked.typed if key.partition(".")[0] not in _KEYS):

@@ -26,9 +26,12 @@ _RELATIVE, _ABSOLUTE = 1e-6, 1e-9
 def rerun(run_id: str, folders: list[Path]) -> bool:
     """Fit each n of a stored run again, print a comparison, and return whether all agree.
 
-    Args:
-        run_id: The run, as the export and the UI name it. It is left unchanged.
-        folders: The folders given by `--config-dir`, which hold the plug-ins to use.
+    Parameters
+    ----------
+    run_id
+        The run, as the export and the UI name it. It is left unchanged.
+    folders
+        The folders given by `--config-dir`, which hold the plug-ins to use.
     """
     store, catalog = open_store(), Catalog.of(folders)
     run = store.run(run_id)

@@ -56,10 +56,14 @@ class Binned:
 
     Parameters
     ----------
-    y : the labels, of variance 1.
-    k : the number of coordinates, at most 4.
-    rng : draws the signs from which the link's evidence is judged.
-    ignored : a mask of the rows whose labels may be wrong. They say nothing of z.
+    y
+        The labels, of variance 1.
+    k
+        The number of coordinates, at most 4.
+    rng
+        Draws the signs from which the link's evidence is judged.
+    ignored
+        A mask of the rows whose labels may be wrong. They say nothing of z.
     """
 
     def __init__(self, y: Array, k: int, rng: np.random.Generator, ignored: Array) -> None:

@@ -12,10 +12,13 @@ class Posterior:
 
     Attributes
     ----------
-    means : E[z | y] for each row, of shape (n, k).
-    covariance : Cov[z | y], averaged over the rows.
-    log_likelihood : the mean log-likelihood of a row's label under that row's prior. A channel may
-        subtract any constant from it.
+    means
+        E[z | y] for each row, of shape (n, k).
+    covariance
+        Cov[z | y], averaged over the rows.
+    log_likelihood
+        The mean log-likelihood of a row's label under that row's prior. A channel may subtract any
+        constant from it.
     """
 
     means: Array

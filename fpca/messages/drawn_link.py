@@ -32,9 +32,12 @@ class DrawnLink:
 
     Parameters
     ----------
-    draw, k, noise : the function of rows z in R^k and a generator, and what happens to its labels.
-    y : the labels.
-    rng : fixes the draws.
+    draw, k, noise
+        The function of rows z in R^k and a generator, and what happens to its labels.
+    y
+        The labels.
+    rng
+        Fixes the draws.
     """
 
     def __init__(

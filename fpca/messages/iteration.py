@@ -43,10 +43,14 @@ class State:
 
     Attributes
     ----------
-    projection : Wᵀ/√d, of shape (k, d). A fresh x has the expected z = projection · x.
-    covariance : V, the covariance of z around that value.
-    means : ω, each training row's expected z according to the other rows.
-    posterior : what the channel made of `means` and `covariance`.
+    projection
+        Wᵀ/√d, of shape (k, d). A fresh x has the expected z = projection · x.
+    covariance
+        V, the covariance of z around that value.
+    means
+        ω, each training row's expected z according to the other rows.
+    posterior
+        What the channel made of `means` and `covariance`.
     """
 
     projection: Array
@@ -96,13 +100,19 @@ def pass_messages(
 
     Parameters
     ----------
-    X : the inputs, of shape (n, d), with entries of variance 1.
-    channel : the labels and their law given z.
-    projection, covariance : the first state. See `State`.
-    prior : the step from the fields to the next W and V.
-    damping : the share of the old fields that each step keeps.
-    means : those of the first state, if it continues another run. Otherwise each row's prior is
-        centred on its own projection.
+    X
+        The inputs, of shape (n, d), with entries of variance 1.
+    channel
+        The labels and their law given z.
+    projection, covariance
+        The first state. See `State`.
+    prior
+        The step from the fields to the next W and V.
+    damping
+        The share of the old fields that each step keeps.
+    means
+        Those of the first state, if it continues another run. Otherwise each row's prior is centred
+        on its own projection.
     """
     (n, d), k = X.shape, len(projection)
     lengths = parallel.squared_norms(X)[:, None] / d

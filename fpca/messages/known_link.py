@@ -46,15 +46,21 @@ class LabelCells:
 
     Parameters
     ----------
-    link, k, noise : the link on R^k, which may be random, and what happens to its labels.
-    rng : fixes the draws.
-    size : the number of draws, a power of two.
+    link, k, noise
+        The link on R^k, which may be random, and what happens to its labels.
+    rng
+        Fixes the draws.
+    size
+        The number of draws, a power of two.
 
     Attributes
     ----------
-    edges : cell j holds the labels from edges[j] up to, but not including, edges[j + 1].
-    draws, mass : each cell's draws, and their share of all.
-    is_one_label : for each cell, whether all its labels are equal.
+    edges
+        Cell j holds the labels from edges[j] up to, but not including, edges[j + 1].
+    draws, mass
+        Each cell's draws, and their share of all.
+    is_one_label
+        For each cell, whether all its labels are equal.
     """
 
     def __init__(
@@ -95,9 +101,12 @@ class KnownLink:
 
     Parameters
     ----------
-    link, k, noise : the link on R^k, and what happens to its labels.
-    y : the labels.
-    rng : fixes the draws.
+    link, k, noise
+        The link on R^k, and what happens to its labels.
+    y
+        The labels.
+    rng
+        Fixes the draws.
     """
 
     def __init__(

@@ -37,14 +37,19 @@ class LearnedLink(ABC):
 
     Parameters
     ----------
-    y : the labels, of mean 0 and variance 1.
-    link : the first guess at the mean, on the coordinates ω.
+    y
+        The labels, of mean 0 and variance 1.
+    link
+        The first guess at the mean, on the coordinates ω.
 
     Attributes
     ----------
-    residuals, variances : each label less its mean had its row been left out, and its variance.
-    loss : the mean square residual of the rows that are used.
-    rounding : the distance over which the link's kinks were rounded in the last step.
+    residuals, variances
+        Each label less its mean had its row been left out, and its variance.
+    loss
+        The mean square residual of the rows that are used.
+    rounding
+        The distance over which the link's kinks were rounded in the last step.
     """
 
     def __init__(self, y: Array, link: Trainable) -> None:

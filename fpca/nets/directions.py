@@ -19,10 +19,14 @@ class Directions(Enumerated):
 
     Parameters
     ----------
-    k : the largest dimension of V.
-    widths : the number of units in each hidden layer.
-    resolution : the angle between neighbouring hidden units, in radians.
-    budget : the most members that the net may have.
+    k
+        The largest dimension of V.
+    widths
+        The number of units in each hidden layer.
+    resolution
+        The angle between neighbouring hidden units, in radians.
+    budget
+        The most members that the net may have.
     """
 
     budget: float = 2e7

@@ -29,7 +29,8 @@ class Fitted:
 
     Parameters
     ----------
-    widths : the number of units in each hidden layer.
+    widths
+        The number of units in each hidden layer.
     """
 
     widths: Sequence[int] = (48,)

@@ -22,12 +22,17 @@ class Grid(Enumerated):
 
     Parameters
     ----------
-    k : the largest dimension of V.
-    widths : the number of units in each hidden layer.
-    resolution : the angle between neighbouring hidden units in radians, and the step between
-        neighbouring output weights.
-    bound : B.
-    budget : the most members that the net may have.
+    k
+        The largest dimension of V.
+    widths
+        The number of units in each hidden layer.
+    resolution
+        The angle between neighbouring hidden units in radians, and the step between neighbouring
+        output weights.
+    bound
+        B.
+    budget
+        The most members that the net may have.
     """
 
     bound: float

@@ -19,7 +19,8 @@ class Oracle:
 
     Parameters
     ----------
-    teacher : F, as a `Teacher`, a `Network` or any function of (n, d) rows.
+    teacher
+        F, as a `Teacher`, a `Network` or any function of (n, d) rows.
     """
 
     teacher: Any

@@ -22,8 +22,10 @@ class Projected:
 
     Parameters
     ----------
-    link : the network.
-    projection : a matrix with one row for each input of the link. Without it, the link reads x.
+    link
+        The network.
+    projection
+        A matrix with one row for each input of the link. Without it, the link reads x.
     """
 
     link: Network
@@ -45,12 +47,17 @@ class Projected:
 
         Parameters
         ----------
-        X, y : the rows, and labels of order 1.
-        decay : the weight of the penalty.
-        steps : the most steps to take.
-        rounding : the width over which each kink is smoothed during training, so that a line
-            search does not stall on it.
-        least_gain : training ends once three steps lower the loss by less than this share of it.
+        X, y
+            The rows, and labels of order 1.
+        decay
+            The weight of the penalty.
+        steps
+            The most steps to take.
+        rounding
+            The width over which each kink is smoothed during training, so that a line search does
+            not stall on it.
+        least_gain
+            Training ends once three steps lower the loss by less than this share of it.
         """
         objective = _Objective(self, X, y, float(decay), float(rounding))
         losses = [math.inf] * 3

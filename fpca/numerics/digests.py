@@ -26,11 +26,16 @@ _BOOKKEEPING = (
 class PythonFile:
     """A Python file, as it was when this process first read it.
 
-    Args:
-        text: Its bytes.
-        digest: A digest of its code.
-        imports: The modules that it may import, anywhere in it. Relative ones begin with dots.
-        strings: The texts that it holds. An f-string has `{}` in place of each of its values.
+    Parameters
+    ----------
+    text
+        Its bytes.
+    digest
+        A digest of its code.
+    imports
+        The modules that it may import, anywhere in it. Relative ones begin with dots.
+    strings
+        The texts that it holds. An f-string has `{}` in place of each of its values.
     """
 
     text: bytes

@@ -19,9 +19,12 @@ def heavy_tailed(norms: Array, d: int, whitened: bool = False) -> bool:
 
     Parameters
     ----------
-    norms : ‖x‖² for each row.
-    d : the number of columns.
-    whitened : whether the rows have exactly the identity as their sample covariance.
+    norms
+        ‖x‖² for each row.
+    d
+        The number of columns.
+    whitened
+        Whether the rows have exactly the identity as their sample covariance.
     """
     n = len(norms)
     if not norms.max() < 1e100:

@@ -31,9 +31,12 @@ def digest(table: pd.DataFrame, arrays: Arrays | None = None, figure: bool = Tru
 
     Parameters
     ----------
-    table : the store's table of the study.
-    arrays : the store's function that reads a run's arrays, which hold the limit.
-    figure : whether to draw the main figure too. Only that needs Matplotlib.
+    table
+        The store's table of the study.
+    arrays
+        The store's function that reads a run's arrays, which hold the limit.
+    figure
+        Whether to draw the main figure too. Only that needs Matplotlib.
     """
     runs = labelled(table, arrays)
     if not (judged := aims(runs)):

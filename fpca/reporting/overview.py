@@ -19,7 +19,7 @@ from fpca.reporting.summaries.answer import has_ladders
 from fpca.reporting.summaries.curves import curves, shares
 from fpca.reporting.summaries.groups import free_settings, measuring, scaled
 from fpca.reporting.summaries.limits import THE_LIMIT
-from fpca.reporting.summaries.success import Success, aims
+from fpca.reporting.summaries.success import Success
 from fpca.reporting.summaries.tasks import swept
 from fpca.reporting.summaries.thresholds import (
     exponents,
@@ -32,11 +32,6 @@ from fpca.reporting.summaries.tidy import by_round
 from fpca.schema import keys, metrics
 
 _MOST_IN_A_ROW = 4  # more series than this get a row each
-
-
-def main_metrics(runs: pd.DataFrame) -> list[str]:
-    """Return the metrics at which the `runs` aim, the main one first."""
-    return [success.metric for success in aims(runs)]
 
 
 def main_axis(runs: pd.DataFrame) -> str | None:

@@ -35,12 +35,17 @@ class Report:
 
     Parameters
     ----------
-    table : the study's tidy table.
-    arrays : a function that reads the arrays of a run at one n.
-    venue : the widths and type sizes.
-    options : success levels, as in `overlap=0.9`, settings that keep only some runs, as in
-        `d=16,32`, and an `axis`, as in `axis=n/d^1.5`.
-    traces : a function that reads the store's table of the study's traces.
+    table
+        The study's tidy table.
+    arrays
+        A function that reads the arrays of a run at one n.
+    venue
+        The widths and type sizes.
+    options
+        Success levels, as in `overlap=0.9`, settings that keep only some runs, as in `d=16,32`, and
+        an `axis`, as in `axis=n/d^1.5`.
+    traces
+        A function that reads the store's table of the study's traces.
     """
 
     def __init__(
@@ -140,10 +145,14 @@ class Report:
 
         Parameters
         ----------
-        which : the key of an estimator or a filter, or the printed name of a method or a series.
-        name : the printed name. The class still follows it.
-        color, marker : any colour and marker of Matplotlib.
-        order : series are listed by increasing order, and those without one come last.
+        which
+            The key of an estimator or a filter, or the printed name of a method or a series.
+        name
+            The printed name. The class still follows it.
+        color, marker
+            Any colour and marker of Matplotlib.
+        order
+            Series are listed by increasing order, and those without one come last.
         """
         self._looks.styles.append(Style(which, name, color, marker, order))
 
@@ -174,13 +183,19 @@ class Report:
 
         Parameters
         ----------
-        name : the name of its files.
-        caption : its first words, which also head it on the page. They may hold $mathematics$.
-        panels, columns : the number of panels, and the most that stand side by side, which by
-            default suits the venue.
-        aspect : a panel's height over its width. Rows of dots take the height that they need.
-        share : whether all panels have one vertical scale.
-        wide : whether a single column of panels spans both columns of the page.
+        name
+            The name of its files.
+        caption
+            Its first words, which also head it on the page. They may hold $mathematics$.
+        panels, columns
+            The number of panels, and the most that stand side by side, which by default suits the
+            venue.
+        aspect
+            A panel's height over its width. Rows of dots take the height that they need.
+        share
+            Whether all panels have one vertical scale.
+        wide
+            Whether a single column of panels spans both columns of the page.
         """
         panels = max(panels, 1)
         layout = panels, min(columns or self.venue.grid(panels)[0], panels), aspect, wide

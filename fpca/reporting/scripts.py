@@ -51,11 +51,15 @@ def make_report(
 
     Parameters
     ----------
-    name : the path of a script, or the name of a study. A study without a script gets an overview.
-    venue : whose widths and type sizes to use: icml, neurips, iclr, jmlr or slides.
-    out : the folder to write to. By default it is fpca-reports/NAME.
-    options : `study=NAME`, success levels such as `overlap=0.9`, an axis such as `axis=n/d^1.5`,
-        and settings such as `d=16,32`, which keep only those runs.
+    name
+        The path of a script, or the name of a study. A study without a script gets an overview.
+    venue
+        Whose widths and type sizes to use: icml, neurips, iclr, jmlr or slides.
+    out
+        The folder to write to. By default it is fpca-reports/NAME.
+    options
+        `study=NAME`, success levels such as `overlap=0.9`, an axis such as `axis=n/d^1.5`, and
+        settings such as `d=16,32`, which keep only those runs.
     """
     if venue not in VENUES:
         raise ValueError(f"Unknown venue {venue!r}: choose one of {', '.join(VENUES)}.")

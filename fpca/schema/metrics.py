@@ -15,11 +15,16 @@ class Metric:
 
     Parameters
     ----------
-    name : the name under which it is logged.
-    label : the words that stand for it on an axis or above a column.
-    higher_is_better : its direction, or None if neither direction is better.
-    worst : the score of a run that failed, or None if such a run has no score.
-    level : the usual level of success, or None if success is not judged by this metric.
+    name
+        The name under which it is logged.
+    label
+        The words that stand for it on an axis or above a column.
+    higher_is_better
+        Its direction, or None if neither direction is better.
+    worst
+        The score of a run that failed, or None if such a run has no score.
+    level
+        The usual level of success, or None if success is not judged by this metric.
     """
 
     name: str

@@ -30,14 +30,19 @@ def next_size(
 ) -> int | None:
     """Return the next n to fit, or None if the search is over.
 
-    Args:
-        outcomes: Whether the seed succeeded at each n that it has tried. Sizes outside the range
-            from `low` to `high` are ignored.
-        low: The least n that may be tried. A success there ends the search.
-        high: The largest n that may be tried. A failure there ends the search.
-        tolerance: The search ends once its least success is within this share of a failure
-            below it.
-        shortfalls: The `fpca.schema.metrics.shortfall` of the fit at each n, where it is known.
+    Parameters
+    ----------
+    outcomes
+        Whether the seed succeeded at each n that it has tried. Sizes outside the range from `low`
+        to `high` are ignored.
+    low
+        The least n that may be tried. A success there ends the search.
+    high
+        The largest n that may be tried. A failure there ends the search.
+    tolerance
+        The search ends once its least success is within this share of a failure below it.
+    shortfalls
+        The `fpca.schema.metrics.shortfall` of the fit at each n, where it is known.
     """
     if not 1 <= low <= high:
         raise ValueError(f"A search needs 1 ≤ low ≤ high, but low is {low} and high is {high}.")

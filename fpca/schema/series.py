@@ -71,11 +71,16 @@ class Series:
 
     Parameters
     ----------
-    names : the estimator's printed name, then that of its filter and net unless they are usual.
-    kind : its class, which is one of `CLASSES`.
-    settings : pairs of a key and its value.
-    defining : the keys of the settings that define its method, such as Hermite's order.
-    look : the colour and marker of a built-in method, or None for a user's own.
+    names
+        The estimator's printed name, then that of its filter and net unless they are usual.
+    kind
+        Its class, which is one of `CLASSES`.
+    settings
+        Pairs of a key and its value.
+    defining
+        The keys of the settings that define its method, such as Hermite's order.
+    look
+        The colour and marker of a built-in method, or None for a user's own.
     """
 
     names: tuple[str, ...]

@@ -28,9 +28,12 @@ Value = tuple[str, float, int]
 class Client:
     """`MlflowClient`'s methods and a few more, each tried again after a fault that may pass.
 
-    Args:
-        location: The store.
-        retries: How long to keep trying.
+    Parameters
+    ----------
+    location
+        The store.
+    retries
+        How long to keep trying.
     """
 
     def __init__(self, location: Location, retries: Retries) -> None:
@@ -93,12 +96,18 @@ class Client:
     ) -> None:
         """Add to `run` in one call.
 
-        Args:
-            run: The run to add to.
-            tags: Tags to set.
-            params: Parameters to set, which can never change.
-            metrics: Results. They bear the run's own timestamp, so logging one again adds nothing.
-            summary: Values that bear the present time, so that they replace older ones in the UI.
+        Parameters
+        ----------
+        run
+            The run to add to.
+        tags
+            Tags to set.
+        params
+            Parameters to set, which can never change.
+        metrics
+            Results. They bear the run's own timestamp, so logging one again adds nothing.
+        summary
+            Values that bear the present time, so that they replace older ones in the UI.
         """
         now = int(time.time() * 1000)
         stamped = ((metrics, run.created), (summary, now))

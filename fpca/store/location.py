@@ -26,10 +26,11 @@ class Location:
 
     Attributes
     ----------
-        home: The folder for logs and, unless an MLflow server keeps them, artifacts.
-        database: The SQLite file, or None for a server or a database on a server.
-        address: That server's URI. It is None where the environment names it, so that a location
-            that is pickled for a cluster's jobs holds no password.
+    home
+        The folder for logs and, unless an MLflow server keeps them, artifacts. database: The SQLite
+        file, or None for a server or a database on a server. address: That server's URI. It is None
+        where the environment names it, so that a location that is pickled for a cluster's jobs
+        holds no password.
     """
 
     home: Path
@@ -89,9 +90,11 @@ class Location:
 def locate(name: str | Path | None = None) -> Location:
     """Return the location of a store, without opening it.
 
-    Args:
-        name: A folder, an SQLite file, or the URI of a server or a database. The default is the
-            value of `MLFLOW_TRACKING_URI`, or else `./fpca-store`.
+    Parameters
+    ----------
+    name
+        A folder, an SQLite file, or the URI of a server or a database. The default is the value of
+        `MLFLOW_TRACKING_URI`, or else `./fpca-store`.
     """
     text = str(name or os.environ.get(VARIABLE, "").strip() or FOLDER)
     if text.startswith("sqlite:///"):

@@ -40,13 +40,19 @@ def merge(
     unless one store has corrected it. A result is committed only after its files, so an interrupted
     merge is finished by repeating it.
 
-    Args:
-        source: The other store's folder, SQLite file or URI, or a folder that holds a
-            `fpca-store`. It is only read.
-        studies: The studies to copy. The default is all of them.
-        progress: Makes a bar, which has `advance()`, from a study's name and its number of runs.
-        into: The store to copy into. The default is the one that the commands use.
-        digest: Makes each study's overview for the UI.
+    Parameters
+    ----------
+    source
+        The other store's folder, SQLite file or URI, or a folder that holds a `fpca-store`. It is
+        only read.
+    studies
+        The studies to copy. The default is all of them.
+    progress
+        Makes a bar, which has `advance()`, from a study's name and its number of runs.
+    into
+        The store to copy into. The default is the one that the commands use.
+    digest
+        Makes each study's overview for the UI.
     """
     theirs = _open_source(source, into.location if into else locate())
     names = [theirs.experiment(name).name for name in dict.fromkeys(studies or theirs.studies())]

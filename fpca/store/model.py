@@ -14,8 +14,9 @@ class StoredModel(Predictor):
 
     Attributes
     ----------
-        columns: The name of each input, in order. It is None if the task has no names, and empty
-            if it has names that were not saved.
+    columns
+        The name of each input, in order. It is None if the task has no names, and empty if it has
+        names that were not saved.
     """
 
     columns: tuple[str, ...] | None = None

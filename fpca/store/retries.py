@@ -39,8 +39,9 @@ class Retries:
 
     Attributes
     ----------
-        location: The store, which messages name.
-        seconds: How long to wait for a store that is locked or away, so that no result is lost.
+    location
+        The store, which messages name. seconds: How long to wait for a store that is locked or
+        away, so that no result is lost.
     """
 
     location: Location

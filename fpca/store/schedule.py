@@ -19,10 +19,9 @@ class Entry:
 
     Attributes
     ----------
-        cell: What to compute.
-        plan: At which n to compute it.
-        name: The run's name in the UI.
-        tags: What people may want to know of it, such as the overrides and the versions.
+    cell
+        What to compute. plan: At which n to compute it. name: The run's name in the UI. tags: What
+        people may want to know of it, such as the overrides and the versions.
     """
 
     cell: Cell
@@ -42,15 +41,23 @@ def schedule(
 ) -> list[Run]:
     """Return a run for each entry: the one that its cell already has, or else a new one.
 
-    Args:
-        store: The store to write to.
-        study: The study's name. It is made if it is new.
-        description: The study's description, or "" if the command gives none.
-        entries: The cells.
-        force: Whether to give every cell a new run. If an earlier forced sweep of these cells was
-            interrupted, its runs are resumed.
-        advance: Called after each entry.
-        reusable: Whether a stored run with the right key is still good to use.
+    Parameters
+    ----------
+    store
+        The store to write to.
+    study
+        The study's name. It is made if it is new.
+    description
+        The study's description, or "" if the command gives none.
+    entries
+        The cells.
+    force
+        Whether to give every cell a new run. If an earlier forced sweep of these cells was
+        interrupted, its runs are resumed.
+    advance
+        Called after each entry.
+    reusable
+        Whether a stored run with the right key is still good to use.
     """
     with store.location.lock("schedule"):
         experiment = prepare(store, study)

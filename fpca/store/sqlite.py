@@ -40,9 +40,12 @@ _RELOCATE = (
 class Sqlite:
     """A reader of an SQLite store. It has the same methods for reading as `Client`.
 
-    Args:
-        database: The SQLite file.
-        retries: How long to wait while another process has locked the file.
+    Parameters
+    ----------
+    database
+        The SQLite file.
+    retries
+        How long to wait while another process has locked the file.
     """
 
     def __init__(self, database: Path, retries: Retries) -> None:

@@ -33,8 +33,10 @@ class NoStore(ValueError):
 class Store:
     """Gives back the studies, tables, arrays and models of a store. Get one from `open_store`.
 
-    Args:
-        location: Where the store is.
+    Parameters
+    ----------
+    location
+        Where the store is.
     """
 
     def __init__(self, location: Location) -> None:
@@ -125,10 +127,14 @@ class Store:
     def arrays(self, run_id: str, n: int, name: str = "arrays") -> "dict[str, Array]":
         """Return the arrays that a fit saved.
 
-        Args:
-            run_id: The run.
-            n: The fit's number of samples.
-            name: `arrays` for its spectra, components and probes, or `weights` for its network.
+        Parameters
+        ----------
+        run_id
+            The run.
+        n
+            The fit's number of samples.
+        name
+            `arrays` for its spectra, components and probes, or `weights` for its network.
         """
         import numpy as np
 
@@ -143,9 +149,12 @@ class Store:
 
         It has the method `predict(X)`. It is read from plain arrays, so no stored code is run.
 
-        Args:
-            run_id: The run, as the column `run_id` of `table` gives it.
-            n: The fit's number of samples.
+        Parameters
+        ----------
+        run_id
+            The run, as the column `run_id` of `table` gives it.
+        n
+            The fit's number of samples.
         """
         from fpca.store.model import StoredModel
 
@@ -167,9 +176,12 @@ class Store:
     def artifact(self, run_id: str, name: str = "") -> Iterator[Path]:
         """Yield a path at which a run's file or folder can be read within the block.
 
-        Args:
-            run_id: The run.
-            name: The path within the run's artifacts. The default is all of them.
+        Parameters
+        ----------
+        run_id
+            The run.
+        name
+            The path within the run's artifacts. The default is all of them.
         """
         own = self.location.artifacts / run_id / "artifacts" / name
         if self.location.database and own.exists():  # which spares a report a query for each run
@@ -224,10 +236,13 @@ class Store:
 def open_store(folder: str | Path | None = None, *, create: bool = False) -> Store:
     """Return a store, after repairing what a move or a crash has left in it.
 
-    Args:
-        folder: The store's folder, SQLite file or URI. The default is the store that the commands
-            use: the one that `MLFLOW_TRACKING_URI` names, or else `./fpca-store`.
-        create: Whether to make the store if there is none.
+    Parameters
+    ----------
+    folder
+        The store's folder, SQLite file or URI. The default is the store that the commands use: the
+        one that `MLFLOW_TRACKING_URI` names, or else `./fpca-store`.
+    create
+        Whether to make the store if there is none.
     """
     location = locate(folder)
     if create and location.database and not location.exists:

@@ -39,11 +39,16 @@ def export(runs: list[Run], path: Path, traces: bool = False, stages: bool = Fal
     A value that a row lacks is empty, and one that is NaN reads `nan`. If writing fails, a file
     that was at `path` stays as it was.
 
-    Args:
-        runs: The runs.
-        path: The file to write.
-        traces: Whether to write a row for each step of each trace, in place of one for each fit.
-        stages: Whether to add the loss after each stage of refinement.
+    Parameters
+    ----------
+    runs
+        The runs.
+    path
+        The file to write.
+    traces
+        Whether to write a row for each step of each trace, in place of one for each fit.
+    stages
+        Whether to add the loss after each stage of refinement.
     """
     rows = [row for row in _rows(runs, traces) if row["status"] == "finished"]
     columns = [one for one in _columns(runs, traces)[2] if stages or not one.startswith(_STAGE)]

@@ -21,8 +21,10 @@ def current(history: list[Run]) -> list[Run]:
     That is the newest run of each cell. While the newest is unfinished, an older run with more
     results stands in for it, so that an interrupted sweep hides nothing.
 
-    Args:
-        history: All runs of a study, the most recently planned last.
+    Parameters
+    ----------
+    history
+        All runs of a study, the most recently planned last.
     """
     return _one_of_each(history, _stands_in)
 

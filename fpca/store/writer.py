@@ -27,9 +27,12 @@ _SETTLE = 0.3  # seconds in which a rival's claim on a server shows
 class Writer:
     """Adds results to one run. Get one from `claim`, which allows only one at a time.
 
-    Args:
-        store: The store.
-        run: The run, which is kept up to date as results are added.
+    Parameters
+    ----------
+    store
+        The store.
+    run
+        The run, which is kept up to date as results are added.
     """
 
     def __init__(self, store: Store, run: Run) -> None:

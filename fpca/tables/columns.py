@@ -32,9 +32,12 @@ class Numbers:
 
     Attributes
     ----------
-    X, y : the inputs and the labels.
-    inputs, label : the names of their columns.
-    notes : a sentence on each thing that was left out or turned into numbers.
+    X, y
+        The inputs and the labels.
+    inputs, label
+        The names of their columns.
+    notes
+        A sentence on each thing that was left out or turned into numbers.
     """
 
     X: Array

@@ -33,15 +33,21 @@ def table(
 
     Parameters
     ----------
-    d : is not used, since the table has its own number of columns.
-    rng : shuffles the rows, and so chooses those that are held out.
-    path : a CSV, TSV or Parquet file, or a name such as 'sklearn:diabetes' or
-        'statsmodels:longley'.
-    target : the name of the column of labels, or its number if there is no header. A package's
-        table may have its own.
-    drop : the names of columns to leave out.
-    held_out : the share of the rows that is held out for the test.
-    decimal_comma : whether a text file writes one and a half as 1,5.
+    d
+        Is not used, since the table has its own number of columns.
+    rng
+        Shuffles the rows, and so chooses those that are held out.
+    path
+        A CSV, TSV or Parquet file, or a name such as 'sklearn:diabetes' or 'statsmodels:longley'.
+    target
+        The name of the column of labels, or its number if there is no header. A package's table may
+        have its own.
+    drop
+        The names of columns to leave out.
+    held_out
+        The share of the rows that is held out for the test.
+    decimal_comma
+        Whether a text file writes one and a half as 1,5.
     """
     dropped = tuple(map(str, drop if isinstance(drop, list | tuple) else [drop]))
     name = None if target is None else str(target).strip()

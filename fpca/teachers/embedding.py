@@ -38,17 +38,25 @@ def embed(
 
     Parameters
     ----------
-    link : a `Network`, or any function from rows of shape (n, k) to n numbers, each of which
-        depends on its own row alone. A subclass of `Network` counts as a function: it is called as
-        it stands, and its weights are not read.
-    d : the dimension of the inputs.
-    rng : draws the frame.
-    k : the number of coordinates that the link reads. A network knows its own.
-    draw : takes z and a generator, and returns random training labels whose mean is the link.
-        Such a teacher is not scaled, so that classes and counts keep their values.
-    lipschitz : the link's Lipschitz constant before scaling, where it is known exactly.
-    mean, second_moment : its E F and E F² before scaling, where they are known exactly.
-    description : a few words on the link, which are logged with each run.
+    link
+        A `Network`, or any function from rows of shape (n, k) to n numbers, each of which depends
+        on its own row alone. A subclass of `Network` counts as a function: it is called as it
+        stands, and its weights are not read.
+    d
+        The dimension of the inputs.
+    rng
+        Draws the frame.
+    k
+        The number of coordinates that the link reads. A network knows its own.
+    draw
+        Takes z and a generator, and returns random training labels whose mean is the link. Such a
+        teacher is not scaled, so that classes and counts keep their values.
+    lipschitz
+        The link's Lipschitz constant before scaling, where it is known exactly.
+    mean, second_moment
+        Its E F and E F² before scaling, where they are known exactly.
+    description
+        A few words on the link, which are logged with each run.
     """
     given = _checked(link, k)
     # A power of two brings any link near 1 without round-off, so that its squares stay finite.

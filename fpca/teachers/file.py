@@ -73,12 +73,17 @@ def from_file(
 
     Parameters
     ----------
-    d : the dimension of the inputs. A network with fewer inputs is placed by a random frame.
-    rng : draws that frame.
-    path : an `.npz` or `.safetensors` file, or a PyTorch state dict.
-    activation : 'relu', 'tanh', 'erf' or 'gelu'. None takes the file's own, or else 'relu'.
-    rank : the share of the trace of E[∇F∇Fᵀ] that U must carry, if it is below 1. Otherwise it is
-        the dimension of U, or 'full' for the whole row space of the first layer.
+    d
+        The dimension of the inputs. A network with fewer inputs is placed by a random frame.
+    rng
+        Draws that frame.
+    path
+        An `.npz` or `.safetensors` file, or a PyTorch state dict.
+    activation
+        'relu', 'tanh', 'erf' or 'gelu'. None takes the file's own, or else 'relu'.
+    rank
+        The share of the trace of E[∇F∇Fᵀ] that U must carry, if it is below 1. Otherwise it is the
+        dimension of U, or 'full' for the whole row space of the first layer.
     """
     try:
         network = weights.read(Path(path).expanduser(), activation)

@@ -21,9 +21,12 @@ def hermite(d: int, rng: np.random.Generator, order: int = 3) -> Teacher:
 
     Parameters
     ----------
-    d : the dimension of the inputs.
-    rng : draws the teacher's subspace.
-    order : the degree q, from 1 to 12.
+    d
+        The dimension of the inputs.
+    rng
+        Draws the teacher's subspace.
+    order
+        The degree q, from 1 to 12.
     """
     q = _order(order)
 
@@ -39,9 +42,12 @@ def product(d: int, rng: np.random.Generator, order: int = 2) -> Teacher:
 
     Parameters
     ----------
-    d : the dimension of the inputs.
-    rng : draws the teacher's subspace.
-    order : the number of coordinates k, from 1 to 12.
+    d
+        The dimension of the inputs.
+    rng
+        Draws the teacher's subspace.
+    order
+        The number of coordinates k, from 1 to 12.
     """
     k = _order(order)
     words = f"product of {k} coordinates"
@@ -55,9 +61,12 @@ def staircase(d: int, rng: np.random.Generator, order: int = 3) -> Teacher:
 
     Parameters
     ----------
-    d : the dimension of the inputs.
-    rng : draws the teacher's subspace.
-    order : the number of coordinates k, from 1 to 12.
+    d
+        The dimension of the inputs.
+    rng
+        Draws the teacher's subspace.
+    order
+        The number of coordinates k, from 1 to 12.
     """
     k = _order(order)
 
@@ -72,9 +81,12 @@ def sign_product(d: int, rng: np.random.Generator, order: int = 2) -> Teacher:
 
     Parameters
     ----------
-    d : the dimension of the inputs.
-    rng : draws the teacher's subspace.
-    order : the number of coordinates k, from 1 to 12.
+    d
+        The dimension of the inputs.
+    rng
+        Draws the teacher's subspace.
+    order
+        The number of coordinates k, from 1 to 12.
     """
     k = _order(order)
 
@@ -90,8 +102,10 @@ def door(d: int, rng: np.random.Generator) -> Teacher:
 
     Parameters
     ----------
-    d : the dimension of the inputs.
-    rng : draws the teacher's subspace.
+    d
+        The dimension of the inputs.
+    rng
+        Draws the teacher's subspace.
     """
 
     def link(z: Array) -> Array:
@@ -109,10 +123,14 @@ def masked(d: int, rng: np.random.Generator, order: int = 3, mask: int = 4) -> T
 
     Parameters
     ----------
-    d : the dimension of the inputs.
-    rng : draws the teacher's subspace.
-    order : the number q of coordinates in the sign, from 1 to 12.
-    mask : the degree m of the Hermite polynomial, from 1 to 12.
+    d
+        The dimension of the inputs.
+    rng
+        Draws the teacher's subspace.
+    order
+        The number q of coordinates in the sign, from 1 to 12.
+    mask
+        The degree m of the Hermite polynomial, from 1 to 12.
     """
     q, m = _order(order), checks.whole("teacher.mask", mask, most=MAX_ORDER)
 
@@ -130,9 +148,12 @@ def logistic(d: int, rng: np.random.Generator, sharpness: float = 4.0) -> Teache
 
     Parameters
     ----------
-    d : the dimension of the inputs.
-    rng : draws the teacher's subspace.
-    sharpness : the norm of the logistic model's weights. The larger it is, the surer each label.
+    d
+        The dimension of the inputs.
+    rng
+        Draws the teacher's subspace.
+    sharpness
+        The norm of the logistic model's weights. The larger it is, the surer each label.
     """
     slope = checks.positive("teacher.sharpness", sharpness) / 2
 

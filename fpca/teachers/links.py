@@ -28,11 +28,16 @@ class Function:
 
     Parameters
     ----------
-    function : takes rows and returns one real number for each.
-    inputs : the number of coordinates, k.
-    factor : the scale.
-    matrix : gives the function's own coordinates. None stands for the identity.
-    name : what the function is called in a message.
+    function
+        Takes rows and returns one real number for each.
+    inputs
+        The number of coordinates, k.
+    factor
+        The scale.
+    matrix
+        Gives the function's own coordinates. None stands for the identity.
+    name
+        What the function is called in a message.
     """
 
     function: Callable[..., Array]

@@ -22,8 +22,10 @@ def absolute(d: int, rng: np.random.Generator) -> Teacher:
 
     Parameters
     ----------
-    d : the dimension of the inputs.
-    rng : draws the teacher's subspace.
+    d
+        The dimension of the inputs.
+    rng
+        Draws the teacher's subspace.
     """
     return embed(Network([[[1], [-1]], [[1, 1]]]), d, rng, lipschitz=1, description="|z|")
 
@@ -33,10 +35,14 @@ def shallow(d: int, rng: np.random.Generator, width: int = 4, activation: str = 
 
     Parameters
     ----------
-    d : the dimension of the inputs.
-    rng : draws the weights and the teacher's subspace.
-    width : the number of hidden units.
-    activation : 'relu', 'tanh', 'erf' or 'gelu'.
+    d
+        The dimension of the inputs.
+    rng
+        Draws the weights and the teacher's subspace.
+    width
+        The number of hidden units.
+    activation
+        'relu', 'tanh', 'erf' or 'gelu'.
     """
     return deep(d, rng, [checks.whole("teacher.width", width, most=MAX_WIDTH)], activation)
 
@@ -51,10 +57,14 @@ def deep(
 
     Parameters
     ----------
-    d : the dimension of the inputs.
-    rng : draws the weights and the teacher's subspace.
-    widths : the number of units in each hidden layer.
-    activation : 'relu', 'tanh', 'erf' or 'gelu'.
+    d
+        The dimension of the inputs.
+    rng
+        Draws the weights and the teacher's subspace.
+    widths
+        The number of units in each hidden layer.
+    activation
+        'relu', 'tanh', 'erf' or 'gelu'.
     """
     sizes = checks.widths("teacher.widths", widths)
     shapes = list(zip([*sizes, 1], [sizes[0], *sizes], strict=True))
@@ -80,10 +90,14 @@ def committee(
 
     Parameters
     ----------
-    d : the dimension of the inputs.
-    rng : draws the teacher's subspace.
-    width : the number of hidden units.
-    activation : 'relu', 'tanh', 'erf' or 'gelu'.
+    d
+        The dimension of the inputs.
+    rng
+        Draws the teacher's subspace.
+    width
+        The number of hidden units.
+    activation
+        'relu', 'tanh', 'erf' or 'gelu'.
     """
     k = checks.whole("teacher.width", width, most=MAX_WIDTH)
     link = Network([np.eye(k), (-1.0) ** np.arange(k)], activation=activation)
@@ -100,9 +114,12 @@ def fan(d: int, rng: np.random.Generator, order: int = 4) -> Teacher:
 
     Parameters
     ----------
-    d : the dimension of the inputs.
-    rng : draws the teacher's subspace.
-    order : the lowest degree q of its Hermite expansion. It must be 1 or even.
+    d
+        The dimension of the inputs.
+    rng
+        Draws the teacher's subspace.
+    order
+        The lowest degree q of its Hermite expansion. It must be 1 or even.
     """
     q = _order("fan", order, most=MAX_WIDTH // 2)
     j = np.arange(1, 2 * q + 1)
@@ -119,9 +136,12 @@ def parity(d: int, rng: np.random.Generator, order: int = 4) -> Teacher:
 
     Parameters
     ----------
-    d : the dimension of the inputs.
-    rng : draws the teacher's subspace.
-    order : the number of coordinates k. It must be 1 or even.
+    d
+        The dimension of the inputs.
+    rng
+        Draws the teacher's subspace.
+    order
+        The number of coordinates k. It must be 1 or even.
     """
     k = _order("parity", order, most=int(math.log2(MAX_WIDTH)))
     corners = np.array(list(itertools.product((1.0, -1.0), repeat=k)))

@@ -21,13 +21,20 @@ class Teacher:
 
     Parameters
     ----------
-    link : the function of the k coordinates z. Where labels are random, it is E[y | z].
-    subspace : U, the k directions of R^d on which F depends.
-    mean, variance : E F and Var F under N(0, I). The test loss is a share of Var F.
-    draw : None, or the function of z and a generator that draws random training labels.
-    exact_lipschitz : the Lipschitz constant Λ of the link, where it is known.
-    description : a few words on the link, which are logged with each run.
-    is_placed : whether U was chosen, and is not a uniformly random frame.
+    link
+        The function of the k coordinates z. Where labels are random, it is E[y | z].
+    subspace
+        U, the k directions of R^d on which F depends.
+    mean, variance
+        E F and Var F under N(0, I). The test loss is a share of Var F.
+    draw
+        None, or the function of z and a generator that draws random training labels.
+    exact_lipschitz
+        The Lipschitz constant Λ of the link, where it is known.
+    description
+        A few words on the link, which are logged with each run.
+    is_placed
+        Whether U was chosen, and is not a uniformly random frame.
     """
 
     link: Network | Function

@@ -42,9 +42,12 @@ def random_link(d: int, rng: np.random.Generator, link: int | None = None) -> Te
 
     Parameters
     ----------
-    d : the dimension of the inputs. The link does not depend on it.
-    rng : draws the link's number, and then the frame.
-    link : a number that fixes the link, whatever `rng` is.
+    d
+        The dimension of the inputs. The link does not depend on it.
+    rng
+        Draws the link's number, and then the frame.
+    link
+        A number that fixes the link, whatever `rng` is.
     """
     number = int(rng.integers(2**31))
     if link is not None:

@@ -25,10 +25,14 @@ def remembered(
 
     Parameters
     ----------
-    question : words that name the result, with all that it depends on besides the link.
-    teacher : the teacher. Its link and its `draw` are known by their values, whatever d is.
-    compute : returns the result, as something that JSON can hold.
-    folder : where processes share their results. It is safe to delete.
+    question
+        Words that name the result, with all that it depends on besides the link.
+    teacher
+        The teacher. Its link and its `draw` are known by their values, whatever d is.
+    compute
+        Returns the result, as something that JSON can hold.
+    folder
+        Where processes share their results. It is safe to delete.
     """
     rng = np.random.default_rng(0)
     probes = rng.standard_normal((_PROBES, teacher.k))

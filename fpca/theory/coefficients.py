@@ -40,9 +40,12 @@ class Known:
 
     Attributes
     ----------
-    bases : for each estimate, a k × k rotation whose first `dim` rows span its V.
-    dim : the dimension of V.
-    error : about the angle by which one estimate's V is wrong.
+    bases
+        For each estimate, a k × k rotation whose first `dim` rows span its V.
+    dim
+        The dimension of V.
+    error
+        About the angle by which one estimate's V is wrong.
     """
 
     bases: Array
@@ -81,9 +84,12 @@ class MeasuredTensor:
 
     Attributes
     ----------
-    size : its squared norm along its strongest direction.
-    resolution : the largest `size` that a tensor of zeros could have been given.
-    known : V with the tensor's strong directions added, or None if it cannot be told from zero.
+    size
+        Its squared norm along its strongest direction.
+    resolution
+        The largest `size` that a tensor of zeros could have been given.
+    known
+        V with the tensor's strong directions added, or None if it cannot be told from zero.
     """
 
     size: float
@@ -100,11 +106,16 @@ class Coefficients:
 
     Parameters
     ----------
-    label : a function from rows of shape (n, k) to n labels, which may be random.
-    filters : the functions h.
-    known : V.
-    points : the number of labels to compute, a power of two.
-    rng : fixes the points.
+    label
+        A function from rows of shape (n, k) to n labels, which may be random.
+    filters
+        The functions h.
+    known
+        V.
+    points
+        The number of labels to compute, a power of two.
+    rng
+        Fixes the points.
     """
 
     def __init__(

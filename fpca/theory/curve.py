@@ -21,10 +21,14 @@ class Curve:
 
     Attributes
     ----------
-    ratios : n/d, in ascending order. A value repeats where the curve jumps.
-    overlaps : at each n/d, the squared cosines of the k principal angles, the largest first.
-    losses : the test loss at each n/d.
-    thresholds : for each of the k directions, the n/d from which its overlap is above zero.
+    ratios
+        n/d, in ascending order. A value repeats where the curve jumps.
+    overlaps
+        At each n/d, the squared cosines of the k principal angles, the largest first.
+    losses
+        The test loss at each n/d.
+    thresholds
+        For each of the k directions, the n/d from which its overlap is above zero.
     """
 
     ratios: Array

@@ -84,7 +84,8 @@ def evolve(information: Information) -> Curve:
 
     Parameters
     ----------
-    information : the link and the noise, with the draws from which each step is estimated.
+    information
+        The link and the noise, with the draws from which each step is estimated.
     """
     k = information.k
     at_zero = _AT_ZERO if k > 1 else _AT_ZERO_ON_A_LINE

@@ -43,8 +43,10 @@ class Leaps:
 
     Attributes
     ----------
-    information : CSQ methods need about d^(leap/2) samples, and at least d.
-    generative : the same for any method of statistical queries.
+    information
+        CSQ methods need about d^(leap/2) samples, and at least d.
+    generative
+        The same for any method of statistical queries.
     """
 
     information: int | str
@@ -80,8 +82,10 @@ def leaps(teacher: Teacher, cache: Path | None = None) -> Leaps:
 
     Parameters
     ----------
-    teacher : any teacher. Where its link cannot be measured finely enough, a leap is "unknown".
-    cache : a folder in which processes share their results. It is safe to delete.
+    teacher
+        Any teacher. Where its link cannot be measured finely enough, a leap is "unknown".
+    cache
+        A folder in which processes share their results. It is safe to delete.
     """
 
     def compute() -> dict[str, int | str]:

@@ -27,9 +27,10 @@ class BestFilter:
 
     Attributes
     ----------
-    critical_ratio : the n/d from which it sees the teacher. This is δ_c, where
-        1/δ_c = E[(E[(u·s)² | y] − 1)²].
-    labels, variances : some labels in ascending order, and E[(u·s)² | y] at each.
+    critical_ratio
+        The n/d from which it sees the teacher. This is δ_c, where 1/δ_c = E[(E[(u·s)² | y] − 1)²].
+    labels, variances
+        Some labels in ascending order, and E[(u·s)² | y] at each.
     """
 
     label: ClassVar[str] = "best filter, told the link"
@@ -52,9 +53,12 @@ def best_filter(
 
     Parameters
     ----------
-    teacher : the teacher whose link the filter is told.
-    noise : the standard deviation of Gaussian label noise, or any `LabelNoise`.
-    size, seed : the number of quadrature points, and the seed that shifts them.
+    teacher
+        The teacher whose link the filter is told.
+    noise
+        The standard deviation of Gaussian label noise, or any `LabelNoise`.
+    size, seed
+        The number of quadrature points, and the seed that shifts them.
     """
     noise = as_label_noise(noise)
     rule, y = labelled_rule(teacher.sample, teacher.k, noise, size, seed)

@@ -33,9 +33,12 @@ class Budget:
 
     Attributes
     ----------
-    rows : how many ω are drawn.
-    draws : how many ξ are drawn for each ω.
-    cells : into about how many cells the labels of each ω are cut.
+    rows
+        How many ω are drawn.
+    draws
+        How many ξ are drawn for each ω.
+    cells
+        Into about how many cells the labels of each ω are cut.
     """
 
     rows: int
@@ -49,8 +52,10 @@ class Conditional:
 
     Attributes
     ----------
-    mass : the probability of each pair of ω and y, of shape (rows, labels).
-    first, second : the two independent estimates, each of shape (rows, labels, features).
+    mass
+        The probability of each pair of ω and y, of shape (rows, labels).
+    first, second
+        The two independent estimates, each of shape (rows, labels, features).
     """
 
     mass: Array
@@ -80,9 +85,12 @@ class Information:
 
     Parameters
     ----------
-    teacher : gives the link, and the law of random labels.
-    noise : what happens to a label before it is seen.
-    seed : fixes the draws.
+    teacher
+        Gives the link, and the law of random labels.
+    noise
+        What happens to a label before it is seen.
+    seed
+        Fixes the draws.
     """
 
     def __init__(self, teacher: Teacher, noise: LabelNoise, seed: int) -> None:

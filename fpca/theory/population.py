@@ -21,9 +21,12 @@ class Population:
 
     Attributes
     ----------
-    values, mass : the atoms of w in ascending order, and their probabilities.
-    scatter : E[ssᵀ | w], of shape (atoms, k, k).
-    bounded_below, bounded_above : whether w has a bound on that side.
+    values, mass
+        The atoms of w in ascending order, and their probabilities.
+    scatter
+        E[ssᵀ | w], of shape (atoms, k, k).
+    bounded_below, bounded_above
+        Whether w has a bound on that side.
     """
 
     values: Array
@@ -79,9 +82,12 @@ def population(
 
     Parameters
     ----------
-    teacher, filter : the teacher that gives y, and h.
-    noise : the standard deviation of Gaussian label noise, or any `LabelNoise`.
-    size, seed : the number of quadrature points, and the seed that shifts them.
+    teacher, filter
+        The teacher that gives y, and h.
+    noise
+        The standard deviation of Gaussian label noise, or any `LabelNoise`.
+    size, seed
+        The number of quadrature points, and the seed that shifts them.
     """
     return populations(teacher, noise, size, seed)(filter)
 

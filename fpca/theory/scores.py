@@ -31,8 +31,10 @@ def optimal(
 
     Parameters
     ----------
-    ratio : n/d, the number of samples for each dimension.
-    teacher, noise, cache : as for `optimal_curve`.
+    ratio
+        n/d, the number of samples for each dimension.
+    teacher, noise, cache
+        As for `optimal_curve`.
     """
     if teacher.k > MAX_K:
         return {}
@@ -54,9 +56,12 @@ def optimal_curve(
 
     Parameters
     ----------
-    teacher : any teacher with at most 8 directions.
-    noise : the standard deviation of Gaussian label noise, or any `LabelNoise`.
-    cache : a folder in which processes share their curves. It is safe to delete.
+    teacher
+        Any teacher with at most 8 directions.
+    noise
+        The standard deviation of Gaussian label noise, or any `LabelNoise`.
+    cache
+        A folder in which processes share their curves. It is safe to delete.
     """
     noise = as_label_noise(noise)
 
@@ -80,10 +85,14 @@ def amp_limit(
 
     Parameters
     ----------
-    teacher : the function that labels x ~ N(0, I).
-    n : the number of samples.
-    steps : the numbers of steps.
-    noise : the standard deviation of Gaussian label noise, or any `LabelNoise`.
+    teacher
+        The function that labels x ~ N(0, I).
+    n
+        The number of samples.
+    steps
+        The numbers of steps.
+    noise
+        The standard deviation of Gaussian label noise, or any `LabelNoise`.
     """
     if teacher.k > MAX_K:
         return {}

@@ -46,10 +46,14 @@ def sgd_limit(
 
     Parameters
     ----------
-    course : the start and the rule of the run, as `OnlineSGD` gives them in `course_`.
-    teacher : the function that labels x ~ N(0, I).
-    steps : the numbers of steps, in rising order.
-    noise : what happens to the training labels. A number stands for Gaussian noise.
+    course
+        The start and the rule of the run, as `OnlineSGD` gives them in `course_`.
+    teacher
+        The function that labels x ~ N(0, I).
+    steps
+        The numbers of steps, in rising order.
+    noise
+        What happens to the training labels. A number stands for Gaussian noise.
     """
     if not _applies(course, teacher):
         return {}

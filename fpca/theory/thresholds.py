@@ -44,12 +44,17 @@ class Thresholds:
 
     Attributes
     ----------
-    weak : the n/d from which some direction can be seen.
-    strong : the n/d from which message passing reaches the chosen test loss.
-    directions : for each of the k directions, the n/d from which its overlap is above zero.
-    halfway : for each direction, the n/d at which its overlap reaches ½.
-    filters : for each filter, by its name in a config, the n/d from which an eigenvalue of its
-        moment leaves the noise.
+    weak
+        The n/d from which some direction can be seen.
+    strong
+        The n/d from which message passing reaches the chosen test loss.
+    directions
+        For each of the k directions, the n/d from which its overlap is above zero.
+    halfway
+        For each direction, the n/d at which its overlap reaches ½.
+    filters
+        For each filter, by its name in a config, the n/d from which an eigenvalue of its moment
+        leaves the noise.
     """
 
     weak: float
@@ -65,8 +70,10 @@ class Limits(Thresholds):
 
     Attributes
     ----------
-    errors : the Monte Carlo standard error of each threshold.
-    level : the test loss that `strong` refers to.
+    errors
+        The Monte Carlo standard error of each threshold.
+    level
+        The test loss that `strong` refers to.
     """
 
     errors: Thresholds
@@ -109,12 +116,18 @@ def limits(
 
     Parameters
     ----------
-    teacher : any teacher with at most 8 directions.
-    level : the test loss that `strong` refers to.
-    noise : the standard deviation of Gaussian label noise, or any `LabelNoise`.
-    repeats : how many independent estimates are averaged. Four times as many halve the errors.
-    filters : whether to compute the filters' thresholds too.
-    own : further filters by name, whose thresholds follow those of the built-in ones.
+    teacher
+        Any teacher with at most 8 directions.
+    level
+        The test loss that `strong` refers to.
+    noise
+        The standard deviation of Gaussian label noise, or any `LabelNoise`.
+    repeats
+        How many independent estimates are averaged. Four times as many halve the errors.
+    filters
+        Whether to compute the filters' thresholds too.
+    own
+        Further filters by name, whose thresholds follow those of the built-in ones.
     """
     checks.positive("level", level, below=1)
     repeats = checks.whole("repeats", repeats, least=2, most=_MOST_REPEATS)

@@ -35,9 +35,12 @@ class Outlier:
 
     Attributes
     ----------
-    eigenvalue : its value in the spectrum of M_h.
-    gap : its distance beyond the noise edge.
-    overlap : the squared length of its eigenvector's projection on U.
+    eigenvalue
+        Its value in the spectrum of M_h.
+    gap
+        Its distance beyond the noise edge.
+    overlap
+        The squared length of its eigenvector's projection on U.
     """
 
     eigenvalue: float
@@ -75,9 +78,12 @@ def predicted_overlap(
 
     Parameters
     ----------
-    teacher, filter, n : the teacher, the filter and the number of samples.
-    noise : the standard deviation of Gaussian label noise, or any `LabelNoise`.
-    n_components : how many directions are asked for. The default is the teacher's k.
+    teacher, filter, n
+        The teacher, the filter and the number of samples.
+    noise
+        The standard deviation of Gaussian label noise, or any `LabelNoise`.
+    n_components
+        How many directions are asked for. The default is the teacher's k.
     """
     filters = members(filter)
     if len(filters) > 1 or teacher.k > MAX_K:

@@ -98,11 +98,16 @@ class KernelLink:
 
     Parameters
     ----------
-    kernel : the name of k in `KERNELS`.
-    metric, bias : the affine map from z to the space in which the kernel measures distance.
-    centres : points of that space, one in each row.
-    weights : one number for each centre.
-    slope, offset : the linear part.
+    kernel
+        The name of k in `KERNELS`.
+    metric, bias
+        The affine map from z to the space in which the kernel measures distance.
+    centres
+        Points of that space, one in each row.
+    weights
+        One number for each centre.
+    slope, offset
+        The linear part.
     """
 
     kernel: str

@@ -26,17 +26,25 @@ class LinearRidge:
 
     Parameters
     ----------
-    Z : columns of variance about 1. With no columns, the fit is the mean label.
-    y : the labels.
+    Z
+        Columns of variance about 1. With no columns, the fit is the mean label.
+    y
+        The labels.
 
     Attributes
     ----------
-    penalty : the chosen penalty, per row.
-    residuals : each row's leave-one-out residual.
-    loss : their mean square.
-    basis, shrinkage : the fit to any labels v is basis · diag(shrinkage) · basisᵀ · v.
-    errors, leverages : y − ŷ and H_ii for each row.
-    axes : the principal axes of Z as rows, in order of falling variance.
+    penalty
+        The chosen penalty, per row.
+    residuals
+        Each row's leave-one-out residual.
+    loss
+        Their mean square.
+    basis, shrinkage
+        The fit to any labels v is basis · diag(shrinkage) · basisᵀ · v.
+    errors, leverages
+        y − ŷ and H_ii for each row.
+    axes
+        The principal axes of Z as rows, in order of falling variance.
     """
 
     def __init__(self, Z: Array, y: Array) -> None:
@@ -107,9 +115,12 @@ class Landmarks:
 
     Parameters
     ----------
-    kernel : a name in `KERNELS`.
-    metric : the matrix that maps z to the kernel's space.
-    rows : the landmarks, as rows z. If they are all the rows, the fit is exact. Otherwise it is
+    kernel
+        A name in `KERNELS`.
+    metric
+        The matrix that maps z to the kernel's space.
+    rows
+        The landmarks, as rows z. If they are all the rows, the fit is exact. Otherwise it is
         Nyström's approximation (Williams and Seeger, 2001).
     """
 
@@ -123,14 +134,19 @@ class KernelRidge:
 
     Parameters
     ----------
-    Z : the rows, in random order.
-    linear : the fit of the linear part alone, which also holds the labels.
-    landmarks : the kernel.
+    Z
+        The rows, in random order.
+    linear
+        The fit of the linear part alone, which also holds the labels.
+    landmarks
+        The kernel.
 
     Attributes
     ----------
-    penalty : the chosen penalty, per row.
-    loss : the mean square leave-one-out residual, on at most 4,096 of the rows.
+    penalty
+        The chosen penalty, per row.
+    loss
+        The mean square leave-one-out residual, on at most 4,096 of the rows.
     """
 
     def __init__(self, Z: Array, linear: LinearRidge, landmarks: Landmarks) -> None:

@@ -17,7 +17,8 @@ class HermiteBasis:
 
     Attributes
     ----------
-    powers : the degree of each product in each variable. Lower total degrees come first.
+    powers
+        The degree of each product in each variable. Lower total degrees come first.
     """
 
     def __init__(self, k: int, degree: int) -> None:
@@ -64,9 +65,12 @@ class Polynomial(Trainable):
 
     Parameters
     ----------
-    coefficients : those of p in `hermite_basis(len(matrix), degree)`.
-    degree : the total degree of p, which is at least 1.
-    matrix, bias : the affine map that p reads.
+    coefficients
+        Those of p in `hermite_basis(len(matrix), degree)`.
+    degree
+        The total degree of p, which is at least 1.
+    matrix, bias
+        The affine map that p reads.
     """
 
     coefficients: Array

@@ -18,7 +18,8 @@ class Linearised:
 
     Attributes
     ----------
-    factor : the triangular F with FᵀF = (JJᵀ + diag(precision))⁻¹.
+    factor
+        The triangular F with FᵀF = (JJᵀ + diag(precision))⁻¹.
     """
 
     def __init__(self, jacobian: Array, precision: Array | float) -> None:
@@ -46,9 +47,12 @@ class Regression:
 
     Parameters
     ----------
-    link : the first link. Its parameters are also the mean θ⁰ of their Gaussian prior.
-    precision : α, the precision of that prior.
-    learns : whether α is learned for each of the link's `groups`, by the evidence (MacKay, 1992).
+    link
+        The first link. Its parameters are also the mean θ⁰ of their Gaussian prior.
+    precision
+        α, the precision of that prior.
+    learns
+        Whether α is learned for each of the link's `groups`, by the evidence (MacKay, 1992).
     """
 
     def __init__(self, link: Trainable, precision: float = 1.0, learns: bool = True) -> None:

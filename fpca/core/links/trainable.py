@@ -23,9 +23,12 @@ class Evaluation:
 
     Attributes
     ----------
-    values : the link's n values.
-    gradients : returns its derivatives in z, in the shape (k, n).
-    jacobian : returns its derivatives in the parameters, in the shape (parameters, n).
+    values
+        The link's n values.
+    gradients
+        Returns its derivatives in z, in the shape (k, n).
+    jacobian
+        Returns its derivatives in the parameters, in the shape (parameters, n).
     """
 
     values: Array

@@ -34,11 +34,16 @@ class Spike:
 
     Parameters
     ----------
-    directions : orthonormal rows.
-    order : the degree q of every term of the polynomial.
-    coefficients : the polynomial, as a unit vector in `hermite_basis(len(directions), order)`.
-    mixture : a unit vector with one entry for each filter.
-    size : the correlation of the polynomial with that mixture, in standard errors.
+    directions
+        Orthonormal rows.
+    order
+        The degree q of every term of the polynomial.
+    coefficients
+        The polynomial, as a unit vector in `hermite_basis(len(directions), order)`.
+    mixture
+        A unit vector with one entry for each filter.
+    size
+        The correlation of the polynomial with that mixture, in standard errors.
     """
 
     directions: Array
@@ -75,9 +80,12 @@ class Tensor:
 
     Parameters
     ----------
-    X : white rows.
-    weights : the centred weights h, with a column for each filter.
-    order : q.
+    X
+        White rows.
+    weights
+        The centred weights h, with a column for each filter.
+    order
+        q.
     """
 
     def __init__(self, X: Array, weights: Array, order: int) -> None:

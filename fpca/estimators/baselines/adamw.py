@@ -48,21 +48,31 @@ class AdamW(Predicting, Staged):
 
     Parameters
     ----------
-    widths : the number of units in each hidden layer.
-    steps : None trains as above. A number trains each combination once, for that many batches or
-        ten epochs, whichever is more. If there is only one combination, no sample is then held out.
-    batch_size : the number of samples in each step.
-    learning_rates, weight_decays, activations : the values to try. While no network predicts better
-        than the mean label, those listed first stay longest in the race.
-    whiten : whether to make X white first. 'scale' only gives each column mean 0 and variance 1.
-    random_state : the seed of the start and of the order of the samples.
+    widths
+        The number of units in each hidden layer.
+    steps
+        None trains as above. A number trains each combination once, for that many batches or ten
+        epochs, whichever is more. If there is only one combination, no sample is then held out.
+    batch_size
+        The number of samples in each step.
+    learning_rates, weight_decays, activations
+        The values to try. While no network predicts better than the mean label, those listed first
+        stay longest in the race.
+    whiten
+        Whether to make X white first. 'scale' only gives each column mean 0 and variance 1.
+    random_state
+        The seed of the start and of the order of the samples.
 
     Attributes
     ----------
-    network_ : the learned `Network`, whose `activation` is the chosen one.
-    predictor_ : the same function, as a `Predictor`.
-    learning_rate_, weight_decay_ : the settings of that network's last cycle.
-    steps_ : the number of batches on which that network was trained.
+    network_
+        The learned `Network`, whose `activation` is the chosen one.
+    predictor_
+        The same function, as a `Predictor`.
+    learning_rate_, weight_decay_
+        The settings of that network's last cycle.
+    steps_
+        The number of batches on which that network was trained.
     """
 
     label = "AdamW"

@@ -25,16 +25,22 @@ class Boosting(RegressorMixin, Estimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    depths : the depths to try.
-    trees : the greatest number of trees.
-    learning_rate : the factor on each tree.
-    whiten : 'scale' gives each column mean 0 and variance 1, since the trees cannot split values
-        closer than 1e-7. True makes X white, which mixes the columns and seldom suits trees.
-    random_state : the seed of the folds and of the trees.
+    depths
+        The depths to try.
+    trees
+        The greatest number of trees.
+    learning_rate
+        The factor on each tree.
+    whiten
+        'scale' gives each column mean 0 and variance 1, since the trees cannot split values closer
+        than 1e-7. True makes X white, which mixes the columns and seldom suits trees.
+    random_state
+        The seed of the folds and of the trees.
 
     Attributes
     ----------
-    depth_, trees_ : the chosen settings.
+    depth_, trees_
+        The chosen settings.
     """
 
     label = "Gradient boosting"

@@ -31,12 +31,18 @@ class JudgedFit:
 
     Attributes
     ----------
-    student : the function, in the form that training left.
-    directions : the orthonormal directions that it reads, from the most used to the least.
-    link : the same function of the coordinates along `directions`.
-    slopes : the link's mean square derivative along each direction.
-    loss : the square loss expected on fresh rows.
-    score : the loss with a charge for each direction and for the link's size. It ranks fits.
+    student
+        The function, in the form that training left.
+    directions
+        The orthonormal directions that it reads, from the most used to the least.
+    link
+        The same function of the coordinates along `directions`.
+    slopes
+        The link's mean square derivative along each direction.
+    loss
+        The square loss expected on fresh rows.
+    score
+        The loss with a charge for each direction and for the link's size. It ranks fits.
     """
 
     student: Projected
@@ -52,10 +58,14 @@ class Descent:
 
     Parameters
     ----------
-    problem : white rows, and their labels.
-    goal : the expected loss at which training stops.
-    rng : the source of random links.
-    hold_out : whether some rows are kept from training, to judge the fits.
+    problem
+        White rows, and their labels.
+    goal
+        The expected loss at which training stops.
+    rng
+        The source of random links.
+    hold_out
+        Whether some rows are kept from training, to judge the fits.
     """
 
     def __init__(

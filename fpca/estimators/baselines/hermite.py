@@ -19,16 +19,23 @@ class Hermite(SubspaceEstimator):
 
     Parameters
     ----------
-    order : q, from 2 to 8. Order 2 is the lecture's attempt 1.
-    n_components : the number of directions to find.
-    student : whether to fit a small network on those directions, so that the model can predict.
-    whiten : whether to make X white first. Without it, X must be standard Gaussian.
-    random_state : the seed of the student.
+    order
+        q, from 2 to 8. Order 2 is the lecture's attempt 1.
+    n_components
+        The number of directions to find.
+    student
+        Whether to fit a small network on those directions, so that the model can predict.
+    whiten
+        Whether to make X white first. Without it, X must be standard Gaussian.
+    random_state
+        The seed of the student.
 
     Attributes
     ----------
-    components_ : the directions, as orthonormal rows in the coordinates of X.
-    eigenvalues_ : the leading eigenvalues of the unfolding, or singular values at an odd order.
+    components_
+        The directions, as orthonormal rows in the coordinates of X.
+    eigenvalues_
+        The leading eigenvalues of the unfolding, or singular values at an odd order.
     """
 
     label = "Hermite"

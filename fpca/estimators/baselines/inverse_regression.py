@@ -97,16 +97,23 @@ class SIR(Sliced):
 
     Parameters
     ----------
-    n_slices : the greatest number of slices of the labels. Tied labels stay in one slice.
-    n_components : the number of directions to find.
-    student : whether to fit a small network on those directions, so that the model can predict.
-    whiten : whether to make X white first. Without it, X must be standard Gaussian.
-    random_state : the seed of the student.
+    n_slices
+        The greatest number of slices of the labels. Tied labels stay in one slice.
+    n_components
+        The number of directions to find.
+    student
+        Whether to fit a small network on those directions, so that the model can predict.
+    whiten
+        Whether to make X white first. Without it, X must be standard Gaussian.
+    random_state
+        The seed of the student.
 
     Attributes
     ----------
-    components_ : the directions, as orthonormal rows in the coordinates of X.
-    eigenvalues_ : all eigenvalues of the method's matrix, the largest in magnitude first.
+    components_
+        The directions, as orthonormal rows in the coordinates of X.
+    eigenvalues_
+        All eigenvalues of the method's matrix, the largest in magnitude first.
     """
 
     label = "SIR"
@@ -127,16 +134,23 @@ class SAVE(Sliced):
 
     Parameters
     ----------
-    n_slices : the greatest number of slices of the labels. Tied labels stay in one slice.
-    n_components : the number of directions to find.
-    student : whether to fit a small network on those directions, so that the model can predict.
-    whiten : whether to make X white first. Without it, X must be standard Gaussian.
-    random_state : the seed of the student.
+    n_slices
+        The greatest number of slices of the labels. Tied labels stay in one slice.
+    n_components
+        The number of directions to find.
+    student
+        Whether to fit a small network on those directions, so that the model can predict.
+    whiten
+        Whether to make X white first. Without it, X must be standard Gaussian.
+    random_state
+        The seed of the student.
 
     Attributes
     ----------
-    components_ : the directions, as orthonormal rows in the coordinates of X.
-    eigenvalues_ : all eigenvalues of the method's matrix, the largest in magnitude first.
+    components_
+        The directions, as orthonormal rows in the coordinates of X.
+    eigenvalues_
+        All eigenvalues of the method's matrix, the largest in magnitude first.
     """
 
     label = "SAVE"
@@ -162,16 +176,23 @@ class PHD(InverseRegression):
 
     Parameters
     ----------
-    residuals : whether y is first replaced by its residual from a linear fit.
-    n_components : the number of directions to find.
-    student : whether to fit a small network on those directions, so that the model can predict.
-    whiten : whether to make X white first. Without it, X must be standard Gaussian.
-    random_state : the seed of the student.
+    residuals
+        Whether y is first replaced by its residual from a linear fit.
+    n_components
+        The number of directions to find.
+    student
+        Whether to fit a small network on those directions, so that the model can predict.
+    whiten
+        Whether to make X white first. Without it, X must be standard Gaussian.
+    random_state
+        The seed of the student.
 
     Attributes
     ----------
-    components_ : the directions, as orthonormal rows in the coordinates of X.
-    eigenvalues_ : all eigenvalues of the method's matrix, the largest in magnitude first.
+    components_
+        The directions, as orthonormal rows in the coordinates of X.
+    eigenvalues_
+        All eigenvalues of the method's matrix, the largest in magnitude first.
     """
 
     label = "PHD"

@@ -19,14 +19,18 @@ class Ridge(Predicting):
 
     Parameters
     ----------
-    whiten : 'scale' gives each column mean 0 and variance 1, as is usual for ridge regression.
-        True makes X white, and False leaves it as it is.
+    whiten
+        'scale' gives each column mean 0 and variance 1, as is usual for ridge regression. True
+        makes X white, and False leaves it as it is.
 
     Attributes
     ----------
-    ridge_ : the chosen penalty, per row.
-    network_ : the linear function, as a `Network` without hidden units.
-    predictor_ : the same function, as a `Predictor`.
+    ridge_
+        The chosen penalty, per row.
+    network_
+        The linear function, as a `Network` without hidden units.
+    predictor_
+        The same function, as a `Predictor`.
     """
 
     label = "Ridge"
@@ -51,18 +55,25 @@ class Kernel(Predicting):
 
     Parameters
     ----------
-    kernel : 'ntk' for the tangent kernel of a wide ReLU layer (Jacot, Gabriel and Hongler, 2018),
-        or 'rbf' for the Gaussian kernel.
-    landmarks : up to this n the fit is exact. Past it, the predictor is spanned by this many rows
+    kernel
+        'ntk' for the tangent kernel of a wide ReLU layer (Jacot, Gabriel and Hongler, 2018), or
+        'rbf' for the Gaussian kernel.
+    landmarks
+        Up to this n the fit is exact. Past it, the predictor is spanned by this many rows
         (Nyström's method; Williams and Seeger, 2001), so that memory stays bounded.
-    whiten : whether to make X white first. 'scale' only gives each column mean 0 and variance 1.
-    random_state : the seed that chooses the landmarks.
-    bandwidths : the widths of the Gaussian kernel to try, in units of √d.
+    whiten
+        Whether to make X white first. 'scale' only gives each column mean 0 and variance 1.
+    random_state
+        The seed that chooses the landmarks.
+    bandwidths
+        The widths of the Gaussian kernel to try, in units of √d.
 
     Attributes
     ----------
-    ridge_ : the chosen penalty, per row.
-    predictor_ : the learned function, as a `Predictor`.
+    ridge_
+        The chosen penalty, per row.
+    predictor_
+        The learned function, as a `Predictor`.
     """
 
     label = "Kernel ridge"

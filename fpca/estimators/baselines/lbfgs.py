@@ -28,17 +28,25 @@ class LBFGS(Predicting, Projecting):
 
     Parameters
     ----------
-    directions : the number of random directions at the start.
-    epsilon : the square loss, relative to the variance of y, at which training stops.
-    activations : the activations to try, in this order.
-    whiten : whether to make X white first. Without it, X must be standard Gaussian.
-    random_state : the seed of the starts.
+    directions
+        The number of random directions at the start.
+    epsilon
+        The square loss, relative to the variance of y, at which training stops.
+    activations
+        The activations to try, in this order.
+    whiten
+        Whether to make X white first. Without it, X must be standard Gaussian.
+    random_state
+        The seed of the starts.
 
     Attributes
     ----------
-    components_ : the directions that are left, as orthonormal rows in the coordinates of X.
-    network_ : the learned `Network`, whose `activation` is the chosen one.
-    predictor_ : the same function, as a `Predictor`.
+    components_
+        The directions that are left, as orthonormal rows in the coordinates of X.
+    network_
+        The learned `Network`, whose `activation` is the chosen one.
+    predictor_
+        The same function, as a `Predictor`.
     """
 
     label = "L-BFGS"

@@ -33,18 +33,27 @@ class Leap(SubspaceEstimator):
 
     Parameters
     ----------
-    n_components : the number of directions to find, one in each round.
-    bandwidth : the width of the kernel, in standard deviations of y.
-    n_features : how many eigenfunctions of the kernel to keep.
-    student : whether to fit a small network on those directions, so that the model can predict.
-    whiten : whether to make X white first. Without it, X must be standard Gaussian.
-    random_state : the seed of the kernel's landmarks and of the student.
-    order : the highest order, from 2 to 8. From 3 up, the time grows as the number of pairs.
+    n_components
+        The number of directions to find, one in each round.
+    bandwidth
+        The width of the kernel, in standard deviations of y.
+    n_features
+        How many eigenfunctions of the kernel to keep.
+    student
+        Whether to fit a small network on those directions, so that the model can predict.
+    whiten
+        Whether to make X white first. Without it, X must be standard Gaussian.
+    random_state
+        The seed of the kernel's landmarks and of the student.
+    order
+        The highest order, from 2 to 8. From 3 up, the time grows as the number of pairs.
 
     Attributes
     ----------
-    components_ : the directions, as orthonormal rows in the coordinates of X.
-    eigenvalues_ : the top eigenvalue of U in each round.
+    components_
+        The directions, as orthonormal rows in the coordinates of X.
+    eigenvalues_
+        The top eigenvalue of U in each round.
     """
 
     label = "Leap"

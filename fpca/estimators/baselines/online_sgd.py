@@ -38,32 +38,53 @@ class OnlineSGD(Predicting, Staged):
 
     Parameters
     ----------
-    width : the number of hidden units.
-    batch_size : the number of samples in each step. None takes one step on all of them.
-    gradient_noise : the standard deviation of Gaussian noise on each entry of each gradient.
-    step : the step size. None tunes it.
-    whiten : whether to make X white first. A source is never whitened.
-    random_state : the seed of the start and of the noise.
-    step_exponent : a given `step` is divided by d to this power.
-    cooling : the last share of the pass, over which the step falls to zero. 0 keeps it constant.
-    activation : 'relu', 'tanh', 'erf' or 'gelu'.
-    bias : whether the layers have biases.
-    frozen : whether the second layer stays as it starts.
-    unit_rows : whether each row of the first layer has norm 1, at the start and after each step.
-    start_norms : the norm of each layer at the start. The first layer is Gaussian, and the weights
-        of the second are equal in size and alternate in sign.
-    standardise : whether the network learns labels of mean 0 and variance 1, or y as it is.
-    ridge_share : the last share of the samples, which SGD leaves for a ridge regression that then
-        replaces the second layer.
+    width
+        The number of hidden units.
+    batch_size
+        The number of samples in each step. None takes one step on all of them.
+    gradient_noise
+        The standard deviation of Gaussian noise on each entry of each gradient.
+    step
+        The step size. None tunes it.
+    whiten
+        Whether to make X white first. A source is never whitened.
+    random_state
+        The seed of the start and of the noise.
+    step_exponent
+        A given `step` is divided by d to this power.
+    cooling
+        The last share of the pass, over which the step falls to zero. 0 keeps it constant.
+    activation
+        'relu', 'tanh', 'erf' or 'gelu'.
+    bias
+        Whether the layers have biases.
+    frozen
+        Whether the second layer stays as it starts.
+    unit_rows
+        Whether each row of the first layer has norm 1, at the start and after each step.
+    start_norms
+        The norm of each layer at the start. The first layer is Gaussian, and the weights of the
+        second are equal in size and alternate in sign.
+    standardise
+        Whether the network learns labels of mean 0 and variance 1, or y as it is.
+    ridge_share
+        The last share of the samples, which SGD leaves for a ridge regression that then replaces
+        the second layer.
 
     Attributes
     ----------
-    network_ : the learned `Network`. It gives the mean label if every step size diverged.
-    predictor_ : the same function, as a `Predictor`.
-    step_ : the step size, as chosen or after the division by a power of d.
-    n_samples_seen_ : the number of samples used so far.
-    course_ : the start and the rule of the run, or None if whitening or ridge took part in it.
-    stop_reason_ : 'diverged', or None.
+    network_
+        The learned `Network`. It gives the mean label if every step size diverged.
+    predictor_
+        The same function, as a `Predictor`.
+    step_
+        The step size, as chosen or after the division by a power of d.
+    n_samples_seen_
+        The number of samples used so far.
+    course_
+        The start and the rule of the run, or None if whitening or ridge took part in it.
+    stop_reason_
+        'diverged', or None.
     """
 
     label = "Online SGD"
@@ -211,10 +232,14 @@ class ReusedSGD(OnlineSGD):
 
     Parameters
     ----------
-    repeats : the number of steps on each batch.
-    width, batch_size, gradient_noise, step, whiten, random_state : as in `OnlineSGD`.
-    step_exponent, cooling, activation, bias, frozen, unit_rows : as in `OnlineSGD`.
-    start_norms, standardise, ridge_share : as in `OnlineSGD`.
+    repeats
+        The number of steps on each batch.
+    width, batch_size, gradient_noise, step, whiten, random_state
+        As in `OnlineSGD`.
+    step_exponent, cooling, activation, bias, frozen, unit_rows
+        As in `OnlineSGD`.
+    start_norms, standardise, ridge_share
+        As in `OnlineSGD`.
     """
 
     label = "SGD, batches reused"

@@ -29,17 +29,25 @@ class Perceptron(Predicting):
 
     Parameters
     ----------
-    widths : the number of units in each hidden layer.
-    learning_rate : the learning rate at the start of each cycle.
-    weight_decays : the values to try.
-    whiten : 'scale' gives each column mean 0 and variance 1. True makes X white.
-    random_state : the seed of the folds, of the start and of the order of the rows.
+    widths
+        The number of units in each hidden layer.
+    learning_rate
+        The learning rate at the start of each cycle.
+    weight_decays
+        The values to try.
+    whiten
+        'scale' gives each column mean 0 and variance 1. True makes X white.
+    random_state
+        The seed of the folds, of the start and of the order of the rows.
 
     Attributes
     ----------
-    network_ : the learned `Network`.
-    predictor_ : the same function, as a `Predictor`.
-    weight_decay_, steps_ : the chosen settings.
+    network_
+        The learned `Network`.
+    predictor_
+        The same function, as a `Predictor`.
+    weight_decay_, steps_
+        The chosen settings.
     """
 
     label = "Perceptron"

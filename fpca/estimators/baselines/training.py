@@ -31,17 +31,25 @@ class Training:
 
     Parameters
     ----------
-    X, y : the training rows, in single precision.
-    widths : the number of units in each hidden layer.
-    batch_size : the number of rows in each step.
-    recipe : the activation, the learning rate and the weight decay.
-    rng : the source of the start and of the order of the rows.
-    keeps_history : whether to fill `history`.
+    X, y
+        The training rows, in single precision.
+    widths
+        The number of units in each hidden layer.
+    batch_size
+        The number of rows in each step.
+    recipe
+        The activation, the learning rate and the weight decay.
+    rng
+        The source of the start and of the order of the rows.
+    keeps_history
+        Whether to fill `history`.
 
     Attributes
     ----------
-    steps : the number of steps so far.
-    history : the network at the start and at each step that a trace scores, by that step.
+    steps
+        The number of steps so far.
+    history
+        The network at the start and at each step that a trace scores, by that step.
     """
 
     def __init__(

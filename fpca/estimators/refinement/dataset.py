@@ -23,13 +23,20 @@ class Options:
 
     Attributes
     ----------
-    filter : the filter, or the family, that finds further directions in the residuals.
-    most : the most directions that a network may read.
-    knows_k : whether the user declared that number, so that it binds a kernel too.
-    low : the loss, relative to the variance of y, at which the search stops.
-    level : the chance that refinement's own tests take pure noise for a signal.
-    firm : directions that a tensor found. Their links are hard, so a poor fit keeps them unread.
-    messages, growth, settings : see `FilteredPCA`.
+    filter
+        The filter, or the family, that finds further directions in the residuals.
+    most
+        The most directions that a network may read.
+    knows_k
+        Whether the user declared that number, so that it binds a kernel too.
+    low
+        The loss, relative to the variance of y, at which the search stops.
+    level
+        The chance that refinement's own tests take pure noise for a signal.
+    firm
+        Directions that a tensor found. Their links are hard, so a poor fit keeps them unread.
+    messages, growth, settings
+        See `FilteredPCA`.
     """
 
     filter: AnyFilter
@@ -49,13 +56,20 @@ class Dataset:
 
     Attributes
     ----------
-    X, exact : the inputs in single precision, and in the precision in which they were given.
-    norms : ‖x‖² for each row.
-    original, order : the user's own columns, and the row of them that each row came from.
-    y : the labels, less `mean` and over `scale`.
-    far, stuck : masks of the labels that look wrong by themselves. See `Suspects`.
-    zero, cleared : masks of the labels that are exactly 0, and of all that must not be set aside.
-    is_ideal : whether the user's rows pass for independent draws from N(0, I) as they are.
+    X, exact
+        The inputs in single precision, and in the precision in which they were given.
+    norms
+        ‖x‖² for each row.
+    original, order
+        The user's own columns, and the row of them that each row came from.
+    y
+        The labels, less `mean` and over `scale`.
+    far, stuck
+        Masks of the labels that look wrong by themselves. See `Suspects`.
+    zero, cleared
+        Masks of the labels that are exactly 0, and of all that must not be set aside.
+    is_ideal
+        Whether the user's rows pass for independent draws from N(0, I) as they are.
     """
 
     X: Array

@@ -39,12 +39,17 @@ def descend(
 
     Parameters
     ----------
-    data, fit : the rows, and the directions and the link at which to start.
-    noise : the variance that the labels are first assumed to have around the link. It sets the
-        weight decay and the rounding of kinks.
-    low : the loss at which to stop.
-    near : whether the start is near its minimum, so that the kinks need less rounding.
-    effort : a factor on the patience, and on the most steps.
+    data, fit
+        The rows, and the directions and the link at which to start.
+    noise
+        The variance that the labels are first assumed to have around the link. It sets the weight
+        decay and the rounding of kinks.
+    low
+        The loss at which to stop.
+    near
+        Whether the start is near its minimum, so that the kinks need less rounding.
+    effort
+        A factor on the patience, and on the most steps.
     """
     settings, V, link, spread = data.settings, fit.projection, fit.trainable, np.ones(data.n)
     width = (settings.near_rounding if near else settings.rounding) * math.sqrt(data.d / data.n)
@@ -98,8 +103,10 @@ class _Tangent:
 
     Attributes
     ----------
-    residuals : y − ŷ, or 0 where the label is doubtful.
-    spread, inflation : 1 / (1 − leverage) from V alone, which is s, and from V and θ together.
+    residuals
+        y − ŷ, or 0 where the label is doubtful.
+    spread, inflation
+        1 / (1 − leverage) from V alone, which is s, and from V and θ together.
     """
 
     def __init__(

@@ -27,12 +27,18 @@ class Belief:
 
     Attributes
     ----------
-    projection : one row for each direction, the best known first.
-    errors : the share of each direction's variance that is unexplained.
-    residuals : each label, less its mean given this state.
-    means : each training row's expected z according to the other rows, if that is known.
-    information : the log-likelihood of a label given its mean, less that given nothing.
-    loss : the mean square of the residuals that are not doubtful.
+    projection
+        One row for each direction, the best known first.
+    errors
+        The share of each direction's variance that is unexplained.
+    residuals
+        Each label, less its mean given this state.
+    means
+        Each training row's expected z according to the other rows, if that is known.
+    information
+        The log-likelihood of a label given its mean, less that given nothing.
+    loss
+        The mean square of the residuals that are not doubtful.
     """
 
     projection: Array

@@ -24,13 +24,20 @@ class Fit:
 
     Attributes
     ----------
-    projection, link : the function. A fit without directions predicts the mean label.
-    residuals : each label, less what would be predicted had its row been left out.
-    outliers : a mask of the rows whose labels the fit sets aside.
-    freedom : the fit's degrees of freedom, as a share of the rows.
-    is_white : whether x is a white row, and not a row of the user's own columns.
-    is_supported : whether a test has shown that the labels depend on x.
-    leaves_noise : whether the residuals show no sign of a better network.
+    projection, link
+        The function. A fit without directions predicts the mean label.
+    residuals
+        Each label, less what would be predicted had its row been left out.
+    outliers
+        A mask of the rows whose labels the fit sets aside.
+    freedom
+        The fit's degrees of freedom, as a share of the rows.
+    is_white
+        Whether x is a white row, and not a row of the user's own columns.
+    is_supported
+        Whether a test has shown that the labels depend on x.
+    leaves_noise
+        Whether the residuals show no sign of a better network.
     """
 
     projection: Array

@@ -32,8 +32,10 @@ def learned_kernel(Z: Array, linear: LinearRidge) -> tuple[KernelLink | Network,
 
     Parameters
     ----------
-    Z : standardised rows, in random order.
-    linear : ridge regression on all of them, which also holds the labels.
+    Z
+        Standardised rows, in random order.
+    linear
+        Ridge regression on all of them, which also holds the labels.
     """
     few, axes, optimism = _first(Z, linear, _SEARCH_ROWS), linear.axes[:_MOST_AXES], 1.0
     if not len(axes):

@@ -19,10 +19,14 @@ class Stage:
 
     Attributes
     ----------
-    name : the family of links that it tried, or "polish".
-    loss : the best fit's estimated square loss on fresh labels, relative to the variance of y.
-    directions : the number of directions that the best fit reads.
-    seconds : the time that the stage took.
+    name
+        The family of links that it tried, or "polish".
+    loss
+        The best fit's estimated square loss on fresh labels, relative to the variance of y.
+    directions
+        The number of directions that the best fit reads.
+    seconds
+        The time that the stage took.
     """
 
     name: str

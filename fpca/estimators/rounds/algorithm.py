@@ -54,11 +54,16 @@ def filtered_pca(
 
     Parameters
     ----------
-    source : the samples.
-    net : where the candidates over V come from.
-    filter : h, or a family of filters of which each round takes the clearest.
-    rules : when a loss is low, when a moment is large, and how many rounds there may be.
-    rng : the generator that the net and the filter get.
+    source
+        The samples.
+    net
+        Where the candidates over V come from.
+    filter
+        h, or a family of filters of which each round takes the clearest.
+    rules
+        When a loss is low, when a moment is large, and how many rounds there may be.
+    rng
+        The generator that the net and the filter get.
     """
     V, first = Subspace.zero(source.d), None
     while True:

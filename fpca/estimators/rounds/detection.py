@@ -52,14 +52,22 @@ def clearest(
 
     Parameters
     ----------
-    source : the samples.
-    subspace : V.
-    residual : the function from pairs (Π_V x, y) to their residuals.
-    family : the filters h, whose `plan` divides the `level` among them.
-    level : the probability that noise alone clears an edge.
-    rng : the generator for permutations, and for filters that draw.
-    pairs : the result of `source.pairs(subspace)`, if it is at hand.
-    sharp : whether to go on through the plan until the direction is accurate, and not just certain.
+    source
+        The samples.
+    subspace
+        V.
+    residual
+        The function from pairs (Π_V x, y) to their residuals.
+    family
+        The filters h, whose `plan` divides the `level` among them.
+    level
+        The probability that noise alone clears an edge.
+    rng
+        The generator for permutations, and for filters that draw.
+    pairs
+        The result of `source.pairs(subspace)`, if it is at hand.
+    sharp
+        Whether to go on through the plan until the direction is accurate, and not just certain.
     """
     sample_z, sample_y = pairs or source.pairs(subspace)
     context = Context(subspace, sample_z, residual(sample_z, sample_y), rng)
@@ -106,10 +114,14 @@ def leading_directions(X: Array, weights: Array, count: int, off: Subspace | Non
 
     Parameters
     ----------
-    X : white rows, in single or double precision.
-    weights : one weight for each row, such as `weights_of(Matched(), residual)`.
-    count : how many directions to return. There are fewer only if fewer dimensions are left.
-    off : a subspace to which the directions must be orthogonal.
+    X
+        White rows, in single or double precision.
+    weights
+        One weight for each row, such as `weights_of(Matched(), residual)`.
+    count
+        How many directions to return. There are fewer only if fewer dimensions are left.
+    off
+        A subspace to which the directions must be orthogonal.
     """
     d = X.shape[1]
     off = off or Subspace.zero(d)

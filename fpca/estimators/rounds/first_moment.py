@@ -26,9 +26,12 @@ def rising_direction(rows: Rows, level: float, rng: np.random.Generator) -> Subs
 
     Parameters
     ----------
-    rows : white rows.
-    level : the probability that noise alone gives a direction, whatever the law of x.
-    rng : the generator for permutations, which are drawn if x does not pass for Gaussian.
+    rows
+        White rows.
+    level
+        The probability that noise alone gives a direction, whatever the law of x.
+    rng
+        The generator for permutations, which are drawn if x does not pass for Gaussian.
     """
     scores = rank_cosines(rows.y, min(len(_COSINES), max(1, rows.n // 8)))
     if not (count := scores.shape[1]):

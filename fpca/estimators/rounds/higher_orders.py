@@ -45,13 +45,20 @@ def tested_tensor(
 
     Parameters
     ----------
-    rows : white rows.
-    off : V.
-    weights : the weights h of the rows, with a column for each filter.
-    order : q.
-    level : the probability that noise alone passes.
-    count : the most directions to return.
-    exact : whether to return that many, and not only those on which the tensor clearly depends.
+    rows
+        White rows.
+    off
+        V.
+    weights
+        The weights h of the rows, with a column for each filter.
+    order
+        q.
+    level
+        The probability that noise alone passes.
+    count
+        The most directions to return.
+    exact
+        Whether to return that many, and not only those on which the tensor clearly depends.
     """
     X = parallel.times(rows.X, off.complement.basis.T) if off.dim else rows.X
     X = X.astype(np.float32) * np.sqrt(rows.shortened(np.ones(rows.n, np.float32)))[:, None]

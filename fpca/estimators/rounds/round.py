@@ -35,18 +35,27 @@ class Search:
 
     Parameters
     ----------
-    source : the samples.
-    subspace : V.
-    rng : the generator that the net and the filter get.
-    sharp : whether to try further filters for a sharper direction, once one is beyond doubt.
-    first : the search of round 0, unless this is it.
+    source
+        The samples.
+    subspace
+        V.
+    rng
+        The generator that the net and the filter get.
+    sharp
+        Whether to try further filters for a sharper direction, once one is beyond doubt.
+    first
+        The search of round 0, unless this is it.
 
     Attributes
     ----------
-    z, y : the pairs (Π_V x, y) on which candidates are scored.
-    best : the candidate of least loss so far.
-    clearest : the spectrum that stood out most from noise so far.
-    record : what the round has tried.
+    z, y
+        The pairs (Π_V x, y) on which candidates are scored.
+    best
+        The candidate of least loss so far.
+    clearest
+        The spectrum that stood out most from noise so far.
+    record
+        What the round has tried.
     """
 
     def __init__(

@@ -24,10 +24,14 @@ class ToldLaw:
 
     Attributes
     ----------
-    function, k : the link, and the number of coordinates that it reads.
-    noise : what happens to a clean label.
-    draw : None, or the function of z and a generator that gives random labels.
-    scale, variance : the root mean square and the variance of the link.
+    function, k
+        The link, and the number of coordinates that it reads.
+    noise
+        What happens to a clean label.
+    draw
+        None, or the function of z and a generator that gives random labels.
+    scale, variance
+        The root mean square and the variance of the link.
     """
 
     function: Callable[[Array], Array]

@@ -48,21 +48,33 @@ class BayesAMP(RegressorMixin, Told, Staged):  # type: ignore[misc]
 
     Parameters
     ----------
-    link : a teacher's `link`, or any function from rows of shape (n, k) to n clean labels.
-    noise : the standard deviation of Gaussian label noise, or any `LabelNoise`.
-    n_components : k, which is at most 8. It is needed only if `link` is a plain function.
-    starts : the most damped runs.
-    steps : the most steps from each start.
-    whiten : whether to give X the mean 0 and the covariance I first.
-    random_state : the seed for the starts and the draws.
-    draw : the teacher's `draw`, if its labels are random. The link is then their mean.
+    link
+        A teacher's `link`, or any function from rows of shape (n, k) to n clean labels.
+    noise
+        The standard deviation of Gaussian label noise, or any `LabelNoise`.
+    n_components
+        k, which is at most 8. It is needed only if `link` is a plain function.
+    starts
+        The most damped runs.
+    steps
+        The most steps from each start.
+    whiten
+        Whether to give X the mean 0 and the covariance I first.
+    random_state
+        The seed for the starts and the draws.
+    draw
+        The teacher's `draw`, if its labels are random. The link is then their mean.
 
     Attributes
     ----------
-    components_ : k orthonormal rows, in the coordinates of X.
-    covariance_ : the k × k covariance of a fresh z around its estimate.
-    n_iter_ : the number of steps, over all starts.
-    stop_reason_ : why no further start was made, in words.
+    components_
+        k orthonormal rows, in the coordinates of X.
+    covariance_
+        The k × k covariance of a fresh z around its estimate.
+    n_iter_
+        The number of steps, over all starts.
+    stop_reason_
+        Why no further start was made, in words.
     """
 
     label = "Message passing, told the link"

@@ -32,17 +32,25 @@ class BayesSpectral(Told):
 
     Parameters
     ----------
-    link : a teacher's `link`, or any function from rows of shape (n, k) to n clean labels.
-    noise : the standard deviation of Gaussian label noise, or any `LabelNoise`.
-    n_components : k, which is at most 8. It is needed only if `link` is a plain function.
-    whiten : whether to give X the mean 0 and the covariance I first.
-    random_state : the seed for the draws from which m and C are estimated.
-    draw : the teacher's `draw`, if its labels are random. The link is then their mean.
+    link
+        A teacher's `link`, or any function from rows of shape (n, k) to n clean labels.
+    noise
+        The standard deviation of Gaussian label noise, or any `LabelNoise`.
+    n_components
+        k, which is at most 8. It is needed only if `link` is a plain function.
+    whiten
+        Whether to give X the mean 0 and the covariance I first.
+    random_state
+        The seed for the draws from which m and C are estimated.
+    draw
+        The teacher's `draw`, if its labels are random. The link is then their mean.
 
     Attributes
     ----------
-    components_ : k orthonormal rows, in the coordinates of X.
-    eigenvalues_ : the k largest of T. If m is zero, those that hold a signal tend to 1.
+    components_
+        k orthonormal rows, in the coordinates of X.
+    eigenvalues_
+        The k largest of T. If m is zero, those that hold a signal tend to 1.
     """
 
     label = "Linearised message passing, told the link"

@@ -32,8 +32,10 @@ def sparse_inverse_root(correlation: Array, n: int) -> Any:
 
     Parameters
     ----------
-    correlation : the sample correlation matrix.
-    n : the number of rows behind it.
+    correlation
+        The sample correlation matrix.
+    n
+        The number of rows behind it.
     """
     d = len(correlation)
     threshold = special.chdtri(1, 1 / d**2) / n  # noise gives one false parent in two matrices

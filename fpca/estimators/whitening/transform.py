@@ -30,10 +30,14 @@ class Whitening:
 
     Parameters
     ----------
-    shift : a vector of length d.
-    matrix : a matrix with d rows. It is a sparse array where each new column reads few old ones.
-    exact : whether the map makes the sample covariance exactly the identity.
-    shrunk : whether the rows were too few to remove all their correlations.
+    shift
+        A vector of length d.
+    matrix
+        A matrix with d rows. It is a sparse array where each new column reads few old ones.
+    exact
+        Whether the map makes the sample covariance exactly the identity.
+    shrunk
+        Whether the rows were too few to remove all their correlations.
     """
 
     shift: Array

@@ -22,8 +22,10 @@ def built_in(name: str) -> Path:
 class Catalog:
     """The options and studies that a command can use.
 
-    Args:
-        roots: The user's folders. An earlier one wins over a later one, and all over the built-in.
+    Parameters
+    ----------
+    roots
+        The user's folders. An earlier one wins over a later one, and all over the built-in.
     """
 
     roots: tuple[Path, ...]

@@ -36,10 +36,14 @@ class NotInGrammar(ValueError):
 def compose(primary: dict[str, Any], folders: Sequence[Path], choices: Sequence[str]) -> DictConfig:
     """Return the config, with its `hydra` node, that `primary` and the `choices` make.
 
-    Args:
-        primary: The content of the primary config.
-        folders: The folders that hold the config groups. An earlier one wins over a later one.
-        choices: Overrides of the form `group=option`.
+    Parameters
+    ----------
+    primary
+        The content of the primary config.
+    folders
+        The folders that hold the config groups. An earlier one wins over a later one.
+    choices
+        Overrides of the form `group=option`.
     """
     first, *others = folders
     node = {**primary["hydra"], "searchpath": [f"file://{folder}" for folder in others]}
@@ -77,10 +81,14 @@ def job(config: DictConfig, multirun: bool) -> Iterator[Path]:
 def parse_values(text: str, options: Sequence[str], most: int) -> list[Any]:
     """Return the values that `text`, the right side of an override, stands for.
 
-    Args:
-        text: One value, or a sweep such as `8,12` or `range(5)`.
-        options: The names among which `glob(...)` chooses.
-        most: No more values than this are listed.
+    Parameters
+    ----------
+    text
+        One value, or a sweep such as `8,12` or `range(5)`.
+    options
+        The names among which `glob(...)` chooses.
+    most
+        No more values than this are listed.
     """
     try:
         override = OverridesParser.create().parse_override(f"key={text}")

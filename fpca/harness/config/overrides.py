@@ -20,10 +20,14 @@ _MEANT_AS_GRAMMAR = re.compile(
 class Axis:
     """The values that one key takes in a sweep.
 
-    Args:
-        values: The values, in the order given.
-        add: Whether the key came with `+`, and so may be one that no YAML file has.
-        typed: Whether it came from the command line.
+    Parameters
+    ----------
+    values
+        The values, in the order given.
+    add
+        Whether the key came with `+`, and so may be one that no YAML file has.
+    typed
+        Whether it came from the command line.
     """
 
     values: tuple[Any, ...]

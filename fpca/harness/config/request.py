@@ -23,13 +23,20 @@ _TEXT_KEYS = of_kind("text")
 class Request:
     """What a command asks for.
 
-    Args:
-        study: The name of the study.
-        description: The study's description, or "" if none was given.
-        specs: The cells.
-        typed: The keys that the command line set.
-        config: A config whose `hydra` node holds the launcher and the log folder.
-        catalog: The folders from which the options came.
+    Parameters
+    ----------
+    study
+        The name of the study.
+    description
+        The study's description, or "" if none was given.
+    specs
+        The cells.
+    typed
+        The keys that the command line set.
+    config
+        A config whose `hydra` node holds the launcher and the log folder.
+    catalog
+        The folders from which the options came.
     """
 
     study: str
@@ -43,11 +50,16 @@ class Request:
 def read(name: str | None, arguments: list[str], folders: list[Path], *, sweep: bool) -> Request:
     """Return the checked request of a command, or raise `ValueError` with its mistake.
 
-    Args:
-        name: The name or the file of a study to start from, if any.
-        arguments: The command line's overrides.
-        folders: The folders given by `--config-dir`.
-        sweep: Whether an override may have several values.
+    Parameters
+    ----------
+    name
+        The name or the file of a study to start from, if any.
+    arguments
+        The command line's overrides.
+    folders
+        The folders given by `--config-dir`.
+    sweep
+        Whether an override may have several values.
     """
     path = Catalog.of(folders).study(name) if name else None
     catalog = Catalog.of([*folders, *([path.parent] if path else [])])

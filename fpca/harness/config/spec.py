@@ -22,14 +22,22 @@ STATED = tuple(f"{group}.{key}" for group in STATING for key in STATEMENTS)
 class Spec:
     """All that is needed to compute a cell.
 
-    Args:
-        choices: The option chosen in each group that the cell uses.
-        config: The settings of those groups, the top-level settings such as `d`, and `trace`.
-        samples: The sample sizes to fit. A search has none.
-        stop_when: The level of each metric at which a fit is a success.
-        search: For a search, its least and largest n as `low` and `high`, and its `tolerance`.
-        overrides: The overrides that made the cell, for people to read.
-        stated: The `label` and `csq` that the YAML files give, by group.
+    Parameters
+    ----------
+    choices
+        The option chosen in each group that the cell uses.
+    config
+        The settings of those groups, the top-level settings such as `d`, and `trace`.
+    samples
+        The sample sizes to fit. A search has none.
+    stop_when
+        The level of each metric at which a fit is a success.
+    search
+        For a search, its least and largest n as `low` and `high`, and its `tolerance`.
+    overrides
+        The overrides that made the cell, for people to read.
+    stated
+        The `label` and `csq` that the YAML files give, by group.
     """
 
     choices: dict[str, str]
@@ -44,10 +52,14 @@ class Spec:
     def of(cls, choices: dict[str, str], given: Mapping[str, Any], most: int = MAX_N) -> "Spec":
         """Return the spec of a resolved config, or raise `ValueError` with its mistake.
 
-        Args:
-            choices: The option in each group that the cell uses.
-            given: The value of each top-level key. A key that it lacks has its default.
-            most: The largest n that a search may try.
+        Parameters
+        ----------
+        choices
+            The option in each group that the cell uses.
+        given
+            The value of each top-level key. A key that it lacks has its default.
+        most
+            The largest n that a search may try.
         """
         config = {
             group: KEYS[group].check(f"{group}={option}", given[group])

@@ -24,8 +24,10 @@ class _Quoted(str):
 class StudyReader:
     """Reads a study. The whole file is a grid, and a grid may hold lists of alternative grids.
 
-    Args:
-        composer: Knows the options that the study may name, and their defaults.
+    Parameters
+    ----------
+    composer
+        Knows the options that the study may name, and their defaults.
     """
 
     def __init__(self, composer: Composer) -> None:

@@ -46,9 +46,12 @@ def read(path: Path, quoted: type[str] = str) -> dict[Any, Any]:
 def check_numerals(text: str, *, in_yaml: bool) -> None:
     """Raise `ValueError` if `text`, one number or several, is ambiguous. Other text passes.
 
-    Args:
-        text: A value as it was typed, such as `5`, `0,1` or `[200, 400]`.
-        in_yaml: Whether YAML reads it, which takes 010 for 8 and 1:5 for 65.
+    Parameters
+    ----------
+    text
+        A value as it was typed, such as `5`, `0,1` or `[200, 400]`.
+    in_yaml
+        Whether YAML reads it, which takes 010 for 8 and 1:5 for 65.
     """
     if not _NUMBERS.fullmatch(text):
         return

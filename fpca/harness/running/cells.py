@@ -21,13 +21,20 @@ _STAGED = ("staged_fit", "staged_fit_source")
 class PlannedCell:
     """One cell of a command, with what is known of it so far.
 
-    Args:
-        spec: How to compute it.
-        cell: Its identity.
-        name: The name of its run.
-        run: The run that it has in the store, if any.
-        cost: What its largest fit needs, or None if nothing is left to do.
-        is_staged: Whether its estimator can be traced.
+    Parameters
+    ----------
+    spec
+        How to compute it.
+    cell
+        Its identity.
+    name
+        The name of its run.
+    run
+        The run that it has in the store, if any.
+    cost
+        What its largest fit needs, or None if nothing is left to do.
+    is_staged
+        Whether its estimator can be traced.
     """
 
     spec: Spec
@@ -88,9 +95,7 @@ def is_reusable(run: Run) -> bool:
 def match(cells: list[PlannedCell], store: Store | None, study: str) -> list[str]:
     """Give each of the `cells` the run that it has in the `study` of `store`, if it has one.
 
-    Returns
-    -------
-        The libraries, files and folders whose change keeps some run from being used.
+    Return the libraries, files and folders whose change keeps some run from being used.
     """
     changes: set[str] = set()
 
@@ -108,10 +113,14 @@ def match(cells: list[PlannedCell], store: Store | None, study: str) -> list[str
 def check(cells: list[PlannedCell], limit: tuple[float, str], advance: Callable[[], None]) -> None:
     """Check each of the `cells` that is not done, or raise `ValueError` with the first mistake.
 
-    Args:
-        cells: The cells, which get their cost and their facts.
-        limit: The bytes that a cell may use, and what sets that limit.
-        advance: Called after each cell.
+    Parameters
+    ----------
+    cells
+        The cells, which get their cost and their facts.
+    limit
+        The bytes that a cell may use, and what sets that limit.
+    advance
+        Called after each cell.
     """
     for planned in cells:
         spec = planned.spec

@@ -26,10 +26,14 @@ _LISTED = 5
 class Bar:
     """A progress bar with the time left. In a log file it is a line now and then.
 
-    Args:
-        title: The words before the bar.
-        total: The number of steps.
-        transient: Whether the bar vanishes when it is done.
+    Parameters
+    ----------
+    title
+        The words before the bar.
+    total
+        The number of steps.
+    transient
+        Whether the bar vanishes when it is done.
     """
 
     def __init__(self, title: str, total: int, transient: bool = False) -> None:
@@ -104,12 +108,18 @@ def closing(
 ) -> None:
     """Print a single run's curve, every failure, and what to do next.
 
-    Args:
-        study: The name of the study.
-        cells: The cells of the command, each with its run as it has ended.
-        errors: The error of each job that went wrong as a whole, by the id of its run.
-        store: The store that holds the runs.
-        log: The sweep's log file.
+    Parameters
+    ----------
+    study
+        The name of the study.
+    cells
+        The cells of the command, each with its run as it has ended.
+    errors
+        The error of each job that went wrong as a whole, by the id of its run.
+    store
+        The store that holds the runs.
+    log
+        The sweep's log file.
     """
     if len(cells) == 1 and cells[0].run:
         _curve(cells[0].run, cells[0].spec.samples or sorted(cells[0].run.points))

@@ -35,11 +35,16 @@ _THREAD_VARIABLES = (
 class WorkerSetup:
     """What a worker must know of its sweep.
 
-    Args:
-        location: Where the store is.
-        places: Where the user's files are.
-        logs: The folder of the sweep's log.
-        threads: The worker's share of the cores.
+    Parameters
+    ----------
+    location
+        Where the store is.
+    places
+        Where the user's files are.
+    logs
+        The folder of the sweep's log.
+    threads
+        The worker's share of the cores.
     """
 
     location: Location
@@ -52,14 +57,22 @@ class WorkerSetup:
 class Job:
     """One cell, as it is handed to the process that computes it.
 
-    Args:
-        run_id: Its run in the store.
-        name: That run's name.
-        key: The identity that the cell had when the sweep began.
-        spec: How to compute it.
-        fits: The most fits that it may need.
-        memory: The bytes that its largest fit needs.
-        wait: Whether to wait for another process that is computing the cell.
+    Parameters
+    ----------
+    run_id
+        Its run in the store.
+    name
+        That run's name.
+    key
+        The identity that the cell had when the sweep began.
+    spec
+        How to compute it.
+    fits
+        The most fits that it may need.
+    memory
+        The bytes that its largest fit needs.
+    wait
+        Whether to wait for another process that is computing the cell.
     """
 
     run_id: str
@@ -75,9 +88,12 @@ class Job:
 class Outcome:
     """How a job ended.
 
-    Args:
-        busy: Whether another process was computing the cell, so that nothing was done.
-        error: A fault of the job as a whole. The faults of single fits are in the store.
+    Parameters
+    ----------
+    busy
+        Whether another process was computing the cell, so that nothing was done.
+    error
+        A fault of the job as a whole. The faults of single fits are in the store.
     """
 
     busy: bool = False

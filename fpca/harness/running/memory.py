@@ -20,8 +20,10 @@ _OWN_FILES, _FILES_PER_WORKER = 64, 3
 def limit(root: Path = Path("/")) -> tuple[int, str]:
     """Return the bytes that this process may use, and what sets that limit.
 
-    Args:
-        root: The folder under which `proc` and `sys` are found.
+    Parameters
+    ----------
+    root
+        The folder under which `proc` and `sys` are found.
     """
     limits = [shared_limit(root)]
     if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) > 0:

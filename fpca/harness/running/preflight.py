@@ -20,11 +20,16 @@ _OF_PREDICTIONS = {"test_loss", "test_error"}
 def check(spec: Spec, components: Components, n: int, limit: tuple[float, str]) -> Cost:
     """Return what a fit at `n` costs in all, or raise `ValueError` if the cell cannot run.
 
-    Args:
-        spec: The cell.
-        components: The builder of its parts.
-        n: The largest sample size that it may fit.
-        limit: The bytes that it may use, and what sets that limit.
+    Parameters
+    ----------
+    spec
+        The cell.
+    components
+        The builder of its parts.
+    n
+        The largest sample size that it may fit.
+    limit
+        The bytes that it may use, and what sets that limit.
     """
     estimator = components.estimator()
     if not hasattr(estimator, "fit"):

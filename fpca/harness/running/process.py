@@ -25,8 +25,10 @@ from fpca.harness.running import lifeline
 class WorkerProcess:
     """A new Python process that calls the functions that are sent to it, one at a time.
 
-    Args:
-        environment: Variables that it has from its start, beside those of this process.
+    Parameters
+    ----------
+    environment
+        Variables that it has from its start, beside those of this process.
     """
 
     def __init__(self, environment: dict[str, str]) -> None:

@@ -22,9 +22,12 @@ _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages())
 class Places:
     """Where the user's files are.
 
-    Args:
-        start: The folder in which the command was given.
-        folders: The folders that may hold plug-ins.
+    Parameters
+    ----------
+    start
+        The folder in which the command was given.
+    folders
+        The folders that may hold plug-ins.
     """
 
     start: Path = Path()
@@ -57,9 +60,12 @@ def find(name: str) -> Path | None:
 def imported(module: str, near: tuple[Path, ...] = ()) -> tuple[frozenset[Path], frozenset[str]]:
     """Return the user's files and the libraries that importing `module` may load.
 
-    Args:
-        module: A dotted name, which may go on to a function or class within a module.
-        near: The folders in which the user would expect it to be found first.
+    Parameters
+    ----------
+    module
+        A dotted name, which may go on to a function or class within a module.
+    near
+        The folders in which the user would expect it to be found first.
     """
     files, libraries = set[Path](), set[str]()
     pending = [(module, near)]

@@ -43,12 +43,18 @@ def survey(request: Request, force: bool = False) -> tuple[list[PlannedCell], St
 def run(request: Request, command: str, force: bool, multirun: bool, digest: Summariser) -> bool:
     """Compute `request`, print how it went, and return whether every cell finished.
 
-    Args:
-        request: The cells to compute.
-        command: The command line, which is recorded with the runs.
-        force: Whether finished cells are computed again.
-        multirun: Whether the log goes to `hydra.sweep.dir`, or else to `hydra.run.dir`.
-        digest: Makes the study's overview for the UI.
+    Parameters
+    ----------
+    request
+        The cells to compute.
+    command
+        The command line, which is recorded with the runs.
+    force
+        Whether finished cells are computed again.
+    multirun
+        Whether the log goes to `hydra.sweep.dir`, or else to `hydra.run.dir`.
+    digest
+        Makes the study's overview for the UI.
     """
     planned, store = survey(request, force)
     with lifeline.importing():

@@ -25,8 +25,10 @@ class Components:
 
     Parameters
     ----------
-    spec : the cell.
-    key : any text that changes with the teacher's files, since teachers are cached.
+    spec
+        The cell.
+    key
+        Any text that changes with the teacher's files, since teachers are cached.
     """
 
     def __init__(self, spec: Spec, key: str) -> None:

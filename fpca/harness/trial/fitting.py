@@ -25,8 +25,10 @@ class Trial:
 
     Attributes
     ----------
-    point : its metrics and notes, the reason why it stopped, and any trace.
-    bundles : the `arrays` and, where the estimator has them, the `model` and the `weights`.
+    point
+        Its metrics and notes, the reason why it stopped, and any trace.
+    bundles
+        The `arrays` and, where the estimator has them, the `model` and the `weights`.
     """
 
     point: Point

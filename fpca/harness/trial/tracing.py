@@ -40,7 +40,8 @@ class Tracer:
 
     Attributes
     ----------
-    seconds : the time spent scoring, which is no part of the estimator's own time.
+    seconds
+        The time spent scoring, which is no part of the estimator's own time.
     """
 
     def __init__(self, components: Components, model: Any, n: int) -> None:

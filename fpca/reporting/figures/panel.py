@@ -80,14 +80,21 @@ class Panel(References):
 
         Parameters
         ----------
-        data : the summary.
-        x : the column on the horizontal axis.
-        log : which axes are logarithmic: "xy", "x", "y" or "".
-        bars : whether to draw the intervals as bars, and not as bands. By default, shares
-            get bars, and so does a panel of more than three series.
-        name : what the legend says in place of the method's name.
-        leaps : whether n* against d gets the slopes that the two leaps predict.
-        settings : keywords for Matplotlib's `Axes.set`, such as `ylabel` or `ylim`.
+        data
+            The summary.
+        x
+            The column on the horizontal axis.
+        log
+            Which axes are logarithmic: "xy", "x", "y" or "".
+        bars
+            Whether to draw the intervals as bars, and not as bands. By default, shares get bars,
+            and so does a panel of more than three series.
+        name
+            What the legend says in place of the method's name.
+        leaps
+            Whether n* against d gets the slopes that the two leaps predict.
+        settings
+            Keywords for Matplotlib's `Axes.set`, such as `ylabel` or `ylim`.
         """
         ax, data = self.ax, self._taken(data)
         if name:
@@ -128,12 +135,18 @@ class Panel(References):
 
         Parameters
         ----------
-        rows : rows of `Report.traces`.
-        metric : such as "alignment", "overlap" or "test_loss".
-        x : "step", "samples_seen", or either over a power of d, such as "step/d^2".
-        seeds : whether to draw each seed, and not the median with its band.
-        log : as for `lines`. By default `x` is logarithmic, and so is a metric that is no share.
-        settings : keywords for Matplotlib's `Axes.set`.
+        rows
+            Rows of `Report.traces`.
+        metric
+            Such as "alignment", "overlap" or "test_loss".
+        x
+            "step", "samples_seen", or either over a power of d, such as "step/d^2".
+        seeds
+            Whether to draw each seed, and not the median with its band.
+        log
+            As for `lines`. By default `x` is logarithmic, and so is a metric that is no share.
+        settings
+            Keywords for Matplotlib's `Axes.set`.
         """
         along = [x, "seed"] if seeds else [x]
         log = ("x" if axes.is_share(metric) else "xy") if log is None else log

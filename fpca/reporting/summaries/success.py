@@ -17,9 +17,12 @@ class Success(metrics.Criterion):
 
     Parameters
     ----------
-    metric : the metric that is judged, such as "overlap" or "test_loss".
-    level : a fit succeeds if its metric is at this level or better.
-    share : the share of the seeds that must succeed at n*.
+    metric
+        The metric that is judged, such as "overlap" or "test_loss".
+    level
+        A fit succeeds if its metric is at this level or better.
+    share
+        The share of the seeds that must succeed at n*.
     """
 
     share: float = 0.5

@@ -136,11 +136,15 @@ def ratios(
 
     Parameters
     ----------
-    table : a tidy table.
-    success : the criterion that defines n*.
-    reference : an estimator's key, such as "filtered_pca", or the beginning of a printed name.
-        If several series fit, the one that is nearest to the estimator's defaults is taken.
-    axes : the columns at each of whose values a ratio is given.
+    table
+        A tidy table.
+    success
+        The criterion that defines n*.
+    reference
+        An estimator's key, such as "filtered_pca", or the beginning of a printed name. If several
+        series fit, the one that is nearest to the estimator's defaults is taken.
+    axes
+        The columns at each of whose values a ratio is given.
     """
     methods = table[["estimator", "method"]].drop_duplicates().to_dict("records")
     if methods and not any(

@@ -31,8 +31,10 @@ def tidy(study: str, store: Store | str | Path | None = None) -> pd.DataFrame:
 
     Parameters
     ----------
-    study : the name of the study.
-    store : an open store or its folder. By default it is the one that the commands use.
+    study
+        The name of the study.
+    store
+        An open store or its folder. By default it is the one that the commands use.
     """
     opened = store if isinstance(store, Store) else open_store(store)
     return labelled(opened.table(study), opened.arrays)

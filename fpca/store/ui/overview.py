@@ -44,11 +44,16 @@ def refresh(
 ) -> None:
     """Bring all that the UI shows of some studies up to date. Only what has changed is written.
 
-    Args:
-        store: The store.
-        studies: The names of the studies.
-        digest: Makes a study's overview. Without it, one that is out of date is only removed.
-        figure: Whether the overview is to have its figure, which takes seconds.
+    Parameters
+    ----------
+    store
+        The store.
+    studies
+        The names of the studies.
+    digest
+        Makes a study's overview. Without it, one that is out of date is only removed.
+    figure
+        Whether the overview is to have its figure, which takes seconds.
     """
     for study in studies:
         try:

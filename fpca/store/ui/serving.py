@@ -23,10 +23,14 @@ _PLAIN = "These links are plain, since fpca cannot prepare views for this versio
 def link(store: Store, study: str, run_ids: Iterable[str] | None = None) -> str:
     """Return a link into the UI, which works while `fpca ui` runs on its usual port.
 
-    Args:
-        store: The store.
-        study: The study to show.
-        run_ids: The runs to list. The default is the study's saved table of all its runs.
+    Parameters
+    ----------
+    store
+        The store.
+    study
+        The study to show.
+    run_ids
+        The runs to list. The default is the study's saved table of all its runs.
     """
     experiment, root = store.experiment(study), _root(store.location, usual_port(store.location))
     if run_ids is None:
@@ -39,10 +43,14 @@ def link(store: Store, study: str, run_ids: Iterable[str] | None = None) -> str:
 def hint(store: Store, study: str, digest: Summariser | None = None) -> str:
     """Bring the views of a study up to date, and return the lines with links that end a sweep.
 
-    Args:
-        store: The store.
-        study: The study.
-        digest: Makes the study's answer and its table of n*. The figure is left to `fpca ui`.
+    Parameters
+    ----------
+    store
+        The store.
+    study
+        The study.
+    digest
+        Makes the study's answer and its table of n*. The figure is left to `fpca ui`.
     """
     with store.retries.short():
         refresh(store, [study], digest)
@@ -56,11 +64,16 @@ def serve(
 ) -> None:
     """Serve the UI on loopback until interrupted. For a tracking server, only give its links.
 
-    Args:
-        store: The store to show.
-        port: The port to listen on. With None, it is the store's usual one or else any free one.
-        ready: Called with the lines of links to each study, once they work.
-        digest: Makes a study's overview, which is kept up to date for as long as the UI runs.
+    Parameters
+    ----------
+    store
+        The store to show.
+    port
+        The port to listen on. With None, it is the store's usual one or else any free one.
+    ready
+        Called with the lines of links to each study, once they work.
+    digest
+        Makes a study's overview, which is kept up to date for as long as the UI runs.
     """
     location = store.location
     if location.is_server:
