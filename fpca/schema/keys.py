@@ -157,11 +157,16 @@ class Key:
     kind
         A `group` chooses an option, which has a YAML file, and a `setting` holds a value. Those two
         make up a cell and are among its stored settings. A key of the `plan` says what to compute
-        of a cell, and changes no result. `text` belongs to a whole command. role: Whether it says
-        what is to be learned (`task`), or how (`method`), or neither. name: What tables and figures
-        call it. default: Its value or, for a group, the name of its option. check: Takes the key
-        and a value. It returns that value in its one spelling, or raises `ValueError` with the
-        mistake.
+        of a cell, and changes no result. `text` belongs to a whole command.
+    role
+        Whether it says what is to be learned (`task`), or how (`method`), or neither.
+    name
+        What tables and figures call it.
+    default
+        Its value or, for a group, the name of its option.
+    check
+        Takes the key and a value. It returns that value in its one spelling, or raises `ValueError`
+        with the mistake.
     """
 
     kind: Kind

@@ -65,7 +65,8 @@ def keep_other_machines_out(location: Location) -> None:
 
     Raises
     ------
-        StoreError: If another machine has touched such a file lately.
+    StoreError
+        If another machine has touched such a file lately.
     """
     if not (kind := location.network_disk):
         return

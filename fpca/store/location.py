@@ -27,10 +27,12 @@ class Location:
     Attributes
     ----------
     home
-        The folder for logs and, unless an MLflow server keeps them, artifacts. database: The SQLite
-        file, or None for a server or a database on a server. address: That server's URI. It is None
-        where the environment names it, so that a location that is pickled for a cluster's jobs
-        holds no password.
+        The folder for logs and, unless an MLflow server keeps them, artifacts.
+    database
+        The SQLite file, or None for a server or a database on a server.
+    address
+        That server's URI. It is None where the environment names it, so that a location that is
+        pickled for a cluster's jobs holds no password.
     """
 
     home: Path

@@ -15,12 +15,20 @@ class Point:
     Attributes
     ----------
     n
-        The number of samples. metrics: The scores, by name. A fit that failed has none.
-        stop_reason: Why the estimator stopped, if it says. error: The first line of the error, if
-        the fit failed. notes: Values of the fit that need not be numbers, such as `chosen.KEY`.
-        trace: The scores during training, as columns of equal length: `step`, `samples_seen` where
-        it is known, and metrics. It is empty if the fit was not traced. traced: Whether a trace was
-        asked for, even if the estimator could give none.
+        The number of samples.
+    metrics
+        The scores, by name. A fit that failed has none.
+    stop_reason
+        Why the estimator stopped, if it says.
+    error
+        The first line of the error, if the fit failed.
+    notes
+        Values of the fit that need not be numbers, such as `chosen.KEY`.
+    trace
+        The scores during training, as columns of equal length: `step`, `samples_seen` where it is
+        known, and metrics. It is empty if the fit was not traced.
+    traced
+        Whether a trace was asked for, even if the estimator could give none.
     """
 
     n: int
@@ -39,12 +47,21 @@ class Plan:
     Attributes
     ----------
     samples
-        The ladder of sample sizes. It is empty for a search. stop_when: The level of each metric
-        that counts as success. command: The command line. time: When the command was given, in
-        seconds since 1970. search: For `samples=search`, the least and the largest n (`low`,
-        `high`) and the `tolerance`. earlier: The commands that planned this run before, the oldest
-        first. rungs: The sizes that the ladders of those commands asked for. trace: Whether each
-        fit is to be scored while it trains.
+        The ladder of sample sizes. It is empty for a search.
+    stop_when
+        The level of each metric that counts as success.
+    command
+        The command line.
+    time
+        When the command was given, in seconds since 1970.
+    search
+        For `samples=search`, the least and the largest n (`low`, `high`) and the `tolerance`.
+    earlier
+        The commands that planned this run before, the oldest first.
+    rungs
+        The sizes that the ladders of those commands asked for.
+    trace
+        Whether each fit is to be scored while it trains.
     """
 
     samples: list[int]

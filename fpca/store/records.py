@@ -37,8 +37,11 @@ class Experiment:
     Attributes
     ----------
     id
-        MLflow's identifier of the experiment. name: The study's name. tags: The experiment's tags,
-        which hold its description, its format and its saved views.
+        MLflow's identifier of the experiment.
+    name
+        The study's name.
+    tags
+        The experiment's tags, which hold its description, its format and its saved views.
     """
 
     id: str
@@ -68,12 +71,18 @@ class Cell:
     Attributes
     ----------
     key
-        Its identity. Cells with equal keys give equal numbers. code: A digest that is equal for all
-        cells whose results may share a series. settings: Its config, with dotted keys. A key that
-        ends in `.code` or `sha256` holds the digest of a plug-in or of a file. facts: What follows
-        from the settings: the method's name and class, and what it was told. versions: The digest
-        of each module and file that it is known to need before it runs. format: The format of the
-        store in which it was first recorded.
+        Its identity. Cells with equal keys give equal numbers.
+    code
+        A digest that is equal for all cells whose results may share a series.
+    settings
+        Its config, with dotted keys. A key that ends in `.code` or `sha256` holds the digest of a
+        plug-in or of a file.
+    facts
+        What follows from the settings: the method's name and class, and what it was told.
+    versions
+        The digest of each module and file that it is known to need before it runs.
+    format
+        The format of the store in which it was first recorded.
     """
 
     key: str
@@ -96,13 +105,27 @@ class Run:
     Attributes
     ----------
     id
-        MLflow's identifier. title: Its name in the UI, which begins with a mark if it has failed or
-        is replaced. status: MLflow's status: SCHEDULED, RUNNING, FINISHED, FAILED or KILLED.
-        created: When it was entered in the store, in milliseconds since 1970. artifact_uri: Where
-        its files are. cell: What it computes. plan: What the latest command asked of it. points:
-        The outcome at each n so far. versions: The digest of each module and file that it has used.
-        is_deleted: Whether someone has deleted it in MLflow. marks: Its hidden tags that hold no
-        record, such as its owner and which `--force` made it.
+        MLflow's identifier.
+    title
+        Its name in the UI, which begins with a mark if it has failed or is replaced.
+    status
+        MLflow's status: SCHEDULED, RUNNING, FINISHED, FAILED or KILLED.
+    created
+        When it was entered in the store, in milliseconds since 1970.
+    artifact_uri
+        Where its files are.
+    cell
+        What it computes.
+    plan
+        What the latest command asked of it.
+    points
+        The outcome at each n so far.
+    versions
+        The digest of each module and file that it has used.
+    is_deleted
+        Whether someone has deleted it in MLflow.
+    marks
+        Its hidden tags that hold no record, such as its owner and which `--force` made it.
     """
 
     id: str

@@ -40,8 +40,9 @@ class Retries:
     Attributes
     ----------
     location
-        The store, which messages name. seconds: How long to wait for a store that is locked or
-        away, so that no result is lost.
+        The store, which messages name.
+    seconds
+        How long to wait for a store that is locked or away, so that no result is lost.
     """
 
     location: Location
@@ -52,7 +53,8 @@ class Retries:
 
         Raises
         ------
-            StoreError: In place of one of `faults` that does not pass.
+        StoreError
+            In place of one of `faults` that does not pass.
         """
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(faults),

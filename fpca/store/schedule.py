@@ -20,8 +20,13 @@ class Entry:
     Attributes
     ----------
     cell
-        What to compute. plan: At which n to compute it. name: The run's name in the UI. tags: What
-        people may want to know of it, such as the overrides and the versions.
+        What to compute.
+    plan
+        At which n to compute it.
+    name
+        The run's name in the UI.
+    tags
+        What people may want to know of it, such as the overrides and the versions.
     """
 
     cell: Cell

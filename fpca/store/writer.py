@@ -100,7 +100,8 @@ def claim(store: Store, run_id: str, plan: Plan) -> Iterator[Writer | None]:
 
     Raises
     ------
-        Busy: If another process is computing the run.
+    Busy
+        If another process is computing the run.
     """
     with store.unowned(run_id) as run:
         if run.fulfils(plan):

@@ -42,8 +42,11 @@ class Column:
     Attributes
     ----------
     kind
-        One of `attributes`, `params`, `metrics` and `tags`. name: The key of the parameter, metric
-        or tag. width: Its width in pixels.
+        One of `attributes`, `params`, `metrics` and `tags`.
+    name
+        The key of the parameter, metric or tag.
+    width
+        Its width in pixels.
     """
 
     kind: str
@@ -72,9 +75,13 @@ class View:
     Attributes
     ----------
     columns
-        The columns of its table, in their order, after the runs' names. order: The column by which
-        runs are sorted, the least first. sections: Its charts. groups: The colour of each method,
-        if runs are grouped by it. A chart then shows the means.
+        The columns of its table, in their order, after the runs' names.
+    order
+        The column by which runs are sorted, the least first.
+    sections
+        Its charts.
+    groups
+        The colour of each method, if runs are grouped by it. A chart then shows the means.
     """
 
     columns: list[Column]
