@@ -40,19 +40,19 @@ def link(store: Store, study: str, run_ids: Iterable[str] | None = None) -> str:
     return root + views.runs_page(store.location, experiment, searchFilter=search)
 
 
-def hint(store: Store, study: str, digest: Summariser | None = None) -> str:
-    """Bring the views of a study up to date, and return the lines with links that end a sweep.
+def renew(store: Store, study: str, digest: Summariser) -> None:
+    """Bring what the UI shows of `study` up to date after a sweep.
 
-    Parameters
-    ----------
-    store
-        The store.
-    study
-        The study.
-    digest
-        Makes the study's answer and its table of n*. The figure is left to `fpca ui`.
+    The answer costs more than a quick sweep. So it is left to `fpca ui`, and `digest` makes it only
+    for a tracking server, whose UI nothing of ours watches.
     """
     with store.retries.short():
+        refresh(store, [study], digest if store.location.is_server else None)
+
+
+def hint(store: Store, study: str, digest: Summariser | None = None) -> str:
+    """Return the lines of links with which a sweep of `study` begins."""
+    if digest:
         refresh(store, [study], digest)
     port = _port_in_use(store.location)
     lines = _links(store, [study], _root(store.location, port or usual_port(store.location)))
