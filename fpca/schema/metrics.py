@@ -48,6 +48,7 @@ METRICS = {
     for metric in (
         Metric("test_loss", "test loss", False, math.inf, 0.1),
         Metric("test_error", "test error", False, 1.0, 0.05),
+        Metric("training_loss", "training loss", False, math.inf),
         Metric("overlap", "overlap", True, 0.0, 0.8),
         Metric("spectral_overlap", "spectral overlap", True, 0.0, 0.8),
         Metric("subspace_error", "subspace error", False, 1.0, 0.5),
@@ -58,6 +59,8 @@ METRICS = {
         Metric("predicted_test_loss", "predicted test loss", False),
         Metric("optimal_overlap", "optimal overlap", True),
         Metric("optimal_test_loss", "optimal test loss", False),
+        Metric("statistical_overlap", "statistical overlap", True),
+        Metric("statistical_test_loss", "statistical test loss", False),
         Metric("set_aside", "share of labels set aside"),
         Metric("n_components", "directions found"),
         Metric("n_units", "hidden units"),
@@ -107,7 +110,15 @@ def criteria(stop_when: Mapping[str, float], measured: Collection[str]) -> list[
 
 def label(name: str) -> str:
     """Return the printed label of the metric `name`, which may also be a probe's."""
-    return METRICS[name].label if name in METRICS else name.replace("_", " ")
+    whole, coordinate = split(name)
+    words = METRICS[whole].label if whole in METRICS else whole.replace("_", " ")
+    return f"{words} with z{coordinate}" if coordinate else words
+
+
+def split(name: str) -> tuple[str, int | None]:
+    """Return the metric and the coordinate J of a name such as `overlap/J`, or it and None."""
+    whole, _, part = name.rpartition("/")
+    return (whole, int(part)) if whole in METRICS and part.isdecimal() else (name, None)
 
 
 def checked_level(name: str, level: object) -> float:
