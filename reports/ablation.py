@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from fpca.reporting import Report, overview, per_dimension, script, thresholds
-from fpca.reporting.summaries.groups import departures
+from fpca.reporting import Report, departures, overview, per_dimension, script, thresholds
 
 
 @script("ablation")

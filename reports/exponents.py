@@ -5,7 +5,6 @@ from dataclasses import replace
 import pandas as pd
 
 from fpca.reporting import Report, exponents, script, text, thresholds
-from fpca.schema.keys import show
 
 LEAPS = ["teacher.information_leap", "teacher.generative_leap"]
 
@@ -34,7 +33,7 @@ def build(report: Report) -> None:
             )
         right.lines(_by_method(thresholds(rows, success)), "d", bars=True)
         for panel in (left, right):
-            panel.title(f"{target}\nleaps {show(information)} and {show(generative)}")
+            panel.title(f"{target}\nleaps {information:g} and {generative:g}")
 
     labels, needed = ["target", "series"], thresholds(runs, success, ["target", "d"])
     caption = "Exponents of $n^*$ in $d$."

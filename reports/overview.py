@@ -1,9 +1,6 @@
 """The report of any study that has no script of its own."""
 
-from fpca.reporting import Report, overview, script
-from fpca.reporting.summaries.answer import has_ladders
-from fpca.reporting.summaries.groups import measuring
-from fpca.reporting.summaries.tasks import swept
+from fpca.reporting import Report, has_ladders, measuring, overview, script, swept
 
 TRACED = ("alignment", "overlap", "test_loss")
 CURVES = ("test_loss", "test_error", "subspace_error", "overlap", "fit_seconds")

@@ -3,8 +3,7 @@
 import pandas as pd
 from matplotlib import colormaps
 
-from fpca.reporting import Report, curves, script, shares, text
-from fpca.schema import series
+from fpca.reporting import Report, curves, phrase, script, shares, text
 
 
 @script("phase_transition")
@@ -44,6 +43,6 @@ def _style_by_dimension(report: Report, summary: pd.DataFrame) -> None:
     sizes = sorted(report.runs["d"].unique())
     for row in summary.drop_duplicates("series").to_dict("records"):
         place = sizes.index(row["d"])
-        name = f"{row['record'].names[0]}, {series.phrase('d', row['d'])}"
+        name = f"{row['record'].names[0]}, {phrase('d', row['d'])}"
         colour = colormaps["viridis"](0.8 - 0.7 * place / max(len(sizes) - 1, 1))
         report.style(row["series"], name, colour, marker="^so"[place % 3])

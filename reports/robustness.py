@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from fpca.reporting import Report, per_dimension, script, thresholds
-from fpca.schema.series import phrase
+from fpca.reporting import Report, per_dimension, phrase, script, thresholds
 
 DEPARTURES = ["outliers", "noise", "noise_law", "inputs"]
 

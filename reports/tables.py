@@ -1,8 +1,6 @@
 """Each method's held-out error on tables of real data, and the time of its fit."""
 
-from fpca.reporting import Report, curves, overview, script
-from fpca.reporting.summaries.answer import answer
-from fpca.schema.series import Values
+from fpca.reporting import Report, answer, curves, overview, script
 
 
 @script("tables")
@@ -28,6 +26,6 @@ def build(report: Report) -> None:
         overview.curve_figure(report, "test_loss", "n", share=False)
 
 
-def _name(settings: Values) -> str:
+def _name(settings: dict[str, object]) -> str:
     """Return the name of a table, without the package that it comes with."""
     return str(settings.get("teacher.path", settings["teacher"])).rpartition(":")[2]

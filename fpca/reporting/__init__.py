@@ -3,9 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from fpca.reporting import text
 from fpca.reporting.digest import Digest, digest
+from fpca.reporting.summaries.answer import answer, has_ladders
 from fpca.reporting.summaries.curves import curves, shares, slopes
+from fpca.reporting.summaries.groups import departures, measuring
 from fpca.reporting.summaries.success import Success
+from fpca.reporting.summaries.tasks import swept
 from fpca.reporting.summaries.thresholds import (
     exponents,
     first_successes,
@@ -15,8 +19,10 @@ from fpca.reporting.summaries.thresholds import (
     thresholds,
 )
 from fpca.reporting.summaries.tidy import by_round, tidy
+from fpca.schema.series import phrase
 
 if TYPE_CHECKING:
+    from fpca.reporting import overview
     from fpca.reporting.report import Report
     from fpca.reporting.scripts import make_report, script
 
@@ -24,24 +30,11 @@ _DRAWING = {"Report": "report", "make_report": "scripts", "script": "scripts"}
 """The modules of the names that need Matplotlib, which is slow to import."""
 
 __all__ = [
-    "Digest",
-    "Report",
-    "Success",
-    "by_round",
-    "curves",
-    "digest",
-    "exponents",
-    "first_successes",
-    "make_report",
-    "multiples",
-    "per_dimension",
-    "ratios",
-    "script",
-    "shares",
-    "slopes",
-    "thresholds",
-    "tidy",
-]
+    "Digest", "Report", "Success", "answer", "by_round", "curves", "departures", "digest",
+    "exponents", "first_successes", "has_ladders", "make_report", "measuring", "multiples",
+    "overview", "per_dimension", "phrase", "ratios", "script", "shares", "slopes", "swept", "text",
+    "thresholds", "tidy",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """Every built-in study, shrunk by overrides, through a real store to its report."""
 
+import ast
 import re
 import runpy
 import shutil
@@ -10,10 +11,18 @@ import matplotlib
 import pandas as pd
 import pytest
 
-from fpca import cli
+from fpca import cli, reporting
 from fpca.reporting import curves, make_report, tidy
 from tests.support.commands import ROOT, SMALL, STUDIES, small
 from tests.support.latex import compile_latex
+
+# A figure of exponents needs two values of d, and five seeds for its intervals.
+OF_EXPONENTS = {
+    "exponents": [
+        *("teacher=fan", "estimator=hermite", "d=6,12", "seed=range(5)", "search.tolerance=0.9"),
+        *("search.low=4", "hydra/launcher=basic"),
+    ]
+}
 
 
 @pytest.fixture(autouse=True)
@@ -27,18 +36,31 @@ def shared(tmp_path_factory):
     return tmp_path_factory.mktemp("studies")
 
 
+@pytest.mark.parametrize("path", sorted(ROOT.glob("reports/[!_]*.py")), ids=lambda path: path.stem)
+def test_a_built_in_script_imports_only_public_names_that_the_manual_has(path):
+    manual = (ROOT / "docs/reports.md").read_text("utf-8")
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            assert not [one.name for one in node.names if one.name.startswith("fpca")]
+        elif isinstance(node, ast.ImportFrom) and node.module.startswith("fpca"):
+            assert node.module == "fpca.reporting"
+            for name in (one.name for one in node.names):
+                assert name in reporting.__all__ and re.search(rf"`{name}[`(]", manual), name
+
+
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_study_ends_in_its_report(name, shared, monkeypatch):
     monkeypatch.chdir(shared)
     assert (ROOT / "reports" / f"{name}.py").exists()
-    assert cli.main(["sweep", name, *small(name)]) == 0
+    assert cli.main(["sweep", name, *OF_EXPONENTS.get(name, small(name))]) == 0
     written = make_report(name)
     drawn = [pd.read_csv(figure.with_suffix(".csv")) for figure in written.figures]
     assert drawn and not [note for note in written.notes if "points" in note]
     ran = set(tidy(name)["run_id"])
     for data in drawn:  # each figure shows measured numbers, from runs of this study
-        # An exponent needs several d, which a shrunk study lacks, so it may be censored.
-        measured = data.dropna(subset=["run_ids", *["value"] * ("fitted on" not in data)])
+        measured = data[data.get("bound", data["series"]) != "?"].dropna(
+            subset=["run_ids", "value"]
+        )
         assert len(measured) and set(" ".join(measured["run_ids"]).split()) <= ran
 
 
