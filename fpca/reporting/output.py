@@ -2,6 +2,7 @@
 
 import base64
 import itertools
+import os
 import re
 import tempfile
 from collections.abc import Callable, Sequence
@@ -10,7 +11,6 @@ from pathlib import Path
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import escape
 
 from fpca.reporting import text
 from fpca.reporting.figures import markup
@@ -21,11 +21,10 @@ from fpca.reporting.report import Report
 from fpca.reporting.summaries.defaults import LOSS_SCALE
 from fpca.reporting.summaries.tidy import settings
 from fpca.schema import metrics, series
+from fpca.store.outputs import Outputs
 
 _SHOWN = 6
 _PAGE = "index.html"
-_OURS = "To make this report again"
-_LINKED = re.compile(r'<a href="([\w-]+\.(pdf|png|tex|csv))">\2</a>')
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +53,7 @@ def write(
     """Write the exhibits of a `report` on `study` into `folder`, in place of its earlier report.
 
     `command` is the one that makes the report again, and `link` gives the address at which the UI
-    shows some runs. If the folder holds another study's report, this one goes into a subfolder.
+    shows some runs. If the names of its files are taken, the report goes into a subfolder.
     """
     exhibits = [exhibit for exhibit in report.exhibits if exhibit.is_used]
     figures = [exhibit for exhibit in exhibits if isinstance(exhibit, Figure)]
@@ -64,10 +63,8 @@ def write(
     names = [exhibit.name for exhibit in exhibits]
     if repeated := sorted({name for name in names if names.count(name) > 1}):
         raise ValueError(f"Two figures or tables are named {repeated[0]!r}: rename one.")
-    asked, folder = folder, _free(folder, study)
-    folder.mkdir(parents=True, exist_ok=True)
     # Aside at first, so that a report that fails leaves the earlier one whole.
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as aside:
+    with tempfile.TemporaryDirectory() as aside:
         for exhibit in exhibits:
             exhibit.save(Path(aside))
             # With the study's name, since one manuscript may take exhibits from several.
@@ -83,15 +80,15 @@ def write(
             exhibits=sorted(exhibits, key=lambda exhibit: exhibit not in figures[:1]),
             narrow={figure.name: _narrow(figure) for figure in figures if figure.wide},
             notes=notes,
-            again=(_OURS, [*report.runs.attrs["commands"], command]),
+            again=("To make this report again", [*report.runs.attrs["commands"], command]),
             link=link,
         )
-        _replace(folder, Path(aside))
-    if folder != asked:
-        notes = [*notes, f"{asked} holds the report of another study, so this one is in {folder}."]
+        files = {path.name: path.read_bytes() for path in sorted(Path(aside).iterdir())}
+    placed, said = _place(files, folder, study)
     tables = [exhibit.cells for exhibit in exhibits if isinstance(exhibit, Tabular)]
-    paths = [folder / f"{figure.name}.pdf" for figure in figures]
-    return Written(folder / _PAGE, report.answer, paths, (tables or [pd.DataFrame()])[0], notes)
+    paths = [placed[f"{figure.name}.pdf"] for figure in figures]
+    summary = (tables or [pd.DataFrame()])[0]
+    return Written(placed[_PAGE], report.answer, paths, summary, notes + said)
 
 
 def folder_name(study: str) -> str:
@@ -99,27 +96,31 @@ def folder_name(study: str) -> str:
     return study.replace("/", "_").lstrip(".") or "study"
 
 
-def _free(folder: Path, study: str) -> Path:
-    """Return `folder`, or else its first subfolder that holds no page of another study."""
-    names = (folder_name(study) + f"-{i}" * (i > 1) for i in itertools.count(1))
-    places = itertools.chain([folder], (folder / name for name in names))
-    title = f"<title>{escape(study)}</title>"
-    pages = ((place, _page(place)) for place in places)
-    return next(at for at, page in pages if page is None or (title in page and _OURS in page))
-
-
-def _page(folder: Path) -> str | None:
-    path = folder / _PAGE
-    return path.read_text("utf-8", errors="replace") if path.exists() else None
-
-
-def _replace(folder: Path, draft: Path) -> None:
-    """Move the files of `draft` into `folder`, and remove the others that its page had written."""
-    for name, _ in _LINKED.findall(_page(folder) or ""):
-        if not (draft / name).exists():
-            (folder / name).unlink(missing_ok=True)
-    for path in sorted(draft.iterdir(), key=lambda path: path.name != _PAGE):
-        path.replace(folder / path.name)
+def _place(files: dict[str, bytes], folder: Path, study: str) -> tuple[dict[str, Path], list[str]]:
+    """Write the `files` of a report, and return their paths and notes on what was in their way."""
+    owner, notes = f"report of {study}", []
+    outputs = Outputs(folder, owner)
+    # Its files name one another, so they move together.
+    if taken := outputs.strangers(files):
+        places = (folder / (folder_name(study) + f"-{i}" * (i > 1)) for i in itertools.count(1))
+        others = (Outputs(at, owner) for at in places if at.is_dir() or not os.path.lexists(at))
+        outputs = next(one for one in others if not one.strangers(files))
+        listed = ", ".join(taken[:_SHOWN]) + ", …" * (len(taken) > _SHOWN)
+        notes.append(
+            f"This report is in {outputs.folder}, since {folder} holds files of yours, of another "
+            f"study or of an earlier release: {listed}."
+        )
+    placed = outputs.write(files)
+    notes += [
+        f"{path.with_name(name)} was edited, so it stays, and its new version is {path.name}."
+        for name, path in placed.items()
+        if path.name != name
+    ]
+    edited = outputs.remove_all_but(placed)
+    notes += [
+        f"{path} was edited, so it stays, though the report has dropped it." for path in edited
+    ]
+    return placed, notes
 
 
 def _narrow(figure: Figure) -> str:

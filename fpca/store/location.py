@@ -132,10 +132,6 @@ def redact(text: str) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft to write, which takes the place of `path` only if the block succeeds."""
-    if path.exists() and not path.is_file():  # a pipe or a terminal, which cannot be replaced
-        yield path
-        return
-    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name[:200]}.{os.getpid()}.draft")
     try:

@@ -1,13 +1,15 @@
 """Runs as tidy rows, one for each (run, n)."""
 
 import csv
+import io
 import math
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fpca.store.location import replacing
+from fpca.store.outputs import Outputs, digest
 from fpca.store.plan import Point
 from fpca.store.records import Run
 from fpca.store.versions import code_labels
@@ -36,8 +38,8 @@ def frame(runs: list[Run], traces: bool = False) -> "pd.DataFrame":
 def export(runs: list[Run], path: Path, traces: bool = False, stages: bool = False) -> int:
     """Write the finished rows of `runs` to the CSV file `path`, and return their number.
 
-    A value that a row lacks is empty, and one that is NaN reads `nan`. If writing fails, a file
-    that was at `path` stays as it was.
+    A value that a row lacks is empty, and one that is NaN reads `nan`. A file at `path` is replaced
+    only if it is an unchanged export, and only once the new one is whole.
 
     Parameters
     ----------
@@ -52,11 +54,23 @@ def export(runs: list[Run], path: Path, traces: bool = False, stages: bool = Fal
     """
     rows = [row for row in _rows(runs, traces) if row["status"] == "finished"]
     columns = [one for one in _columns(runs, traces)[2] if stages or not one.startswith(_STAGE)]
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(as_text, columns))
-        for cells in (map(row.get, columns) for row in rows):
-            writer.writerow([as_text(one) if isinstance(one, str) else one for one in cells])
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(map(as_text, columns))
+    writer.writerows(map(as_text, map(row.get, columns)) for row in rows)
+    content = text.getvalue().encode()
+    if path.is_fifo() or path.is_char_device():
+        path.write_bytes(content)
+        return len(rows)
+    target = Path(os.path.realpath(path))
+    outputs, held = Outputs(target.parent, "export"), digest(target) or ""
+    # An export may since have become the table that these runs learn from.
+    used = (str(v) for run in runs for k, v in run.cell.settings.items() if k.endswith("sha256"))
+    if held.startswith(tuple(used)) or not outputs.may_replace(target.name, content):
+        raise ValueError(
+            f"Nothing was written, since {path} is in the way: fpca replaces only an export of its "
+            "own that nobody has changed or learned from. Move it, or choose another --out."
+        )
+    outputs.write({target.name: content})
     return len(rows)
 
 

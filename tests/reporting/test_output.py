@@ -11,6 +11,7 @@ from fpca.reporting import Report, curves, digest, text, thresholds
 from fpca.reporting.figures import markup
 from fpca.reporting.figures.venues import VENUES
 from fpca.reporting.output import write
+from fpca.store.outputs import RECORD
 
 AWKWARD = "=_A%B&C$D^{<I>$"
 
@@ -48,7 +49,7 @@ def test_the_same_table_gives_the_same_bytes_and_a_whole_page(study, tmp_path):
     for path in (tmp_path / "a").iterdir():
         assert path.read_bytes() == (tmp_path / "b" / path.name).read_bytes()
     page = Page(written.index)
-    assert {*page.links, "index.html"} == {path.name for path in (tmp_path / "a").iterdir()}
+    assert {*page.links, "index.html", RECORD} == {path.name for path in (tmp_path / "a").iterdir()}
     for words in ("overlap ≥ 0.8", "5 seeds", "> 800", "run0", "fpca report mine"):
         assert words in page.text
 
@@ -127,7 +128,7 @@ def test_a_report_replaces_the_files_of_the_earlier_one_and_no_others(study, rep
         report.table(name, "Loss.", curves(report.runs, "test_loss"), "n")
         write(report, tmp_path, "mine", "")
         (tmp_path / "notes.tex").touch()
-    kept = {"index.html", "new.csv", "new.tex", "notes.tex"}
+    kept = {"index.html", "new.csv", "new.tex", "notes.tex", RECORD}
     assert {path.name for path in tmp_path.iterdir()} == kept
 
     (panel,) = report.figure("broken", "Loss.")
@@ -135,6 +136,41 @@ def test_a_report_replaces_the_files_of_the_earlier_one_and_no_others(study, rep
     with pytest.raises(ValueError, match="nonsense"):
         write(report, tmp_path, "mine", "")
     assert {path.name for path in tmp_path.iterdir()} == kept
+
+
+def tables(study, report_on, folder, *names, needs=100):
+    report = report_on(study({"needs": needs}, seeds=1))
+    for name in names:
+        report.table(name, "Found.", curves(report.runs, "overlap"), "n")
+    return write(report, folder, "mine", "")
+
+
+def test_a_report_leaves_the_files_that_were_edited_and_says_so(study, report_on, tmp_path):
+    tables(study, report_on, tmp_path, "kept", "gone")
+    edited = [tmp_path / name for name in ("gone.tex", "kept.tex")]
+    for path in edited:
+        path.write_text("Mine.")
+    before = (tmp_path / "kept.csv").read_bytes()
+    notes = " ".join(tables(study, report_on, tmp_path, "kept", needs=400).notes)
+    assert all(path.read_text() == "Mine." and str(path) in notes for path in edited)
+    assert "kept.new.tex" in notes and "Found." in (tmp_path / "kept.new.tex").read_text()
+    assert (tmp_path / "kept.csv").read_bytes() != before and not (tmp_path / "gone.csv").exists()
+
+
+@pytest.mark.parametrize("is_of_an_earlier_release", [False, True])
+def test_a_report_goes_round_files_that_it_never_wrote(
+    study, report_on, tmp_path, is_of_an_earlier_release
+):
+    if is_of_an_earlier_release:  # which kept no record
+        tables(study, report_on, tmp_path, "loss", needs=400)
+        (tmp_path / RECORD).unlink(missing_ok=True)
+    for name in ("loss.tex", "mine"):
+        (tmp_path / name).write_text("Mine.")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for needs in (100, 200):
+        written = tables(study, report_on, tmp_path, "loss", needs=needs)
+        assert written.index == tmp_path / "mine-2/index.html" and "loss.tex" in written.notes[-1]
+    assert all(path.read_bytes() == content for path, content in before.items())
 
 
 def test_mixed_versions_of_a_plug_in_are_pointed_out(study, tmp_path):

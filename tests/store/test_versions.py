@@ -127,10 +127,10 @@ def test_a_failed_export_leaves_the_last_good_file(store, tmp_path):
     path = tmp_path / "out" / "rows.csv"
     record(store, cell(), OLD)
     table.export(store.runs("scratch"), path)
-    good = path.read_bytes()
+    good = {one: one.read_bytes() for one in path.parent.iterdir()}
     record(store, cell(seed=1), OLD)
     runs = store.runs("scratch")
     runs[0].cell.settings["teacher"] = "\ud800"  # no encoding can write it
     with pytest.raises(UnicodeError):
         table.export(runs, path)
-    assert path.read_bytes() == good and list(path.parent.iterdir()) == [path]
+    assert path in good and {one: one.read_bytes() for one in path.parent.iterdir()} == good
