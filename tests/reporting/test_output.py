@@ -138,7 +138,7 @@ def test_a_report_replaces_the_files_of_the_earlier_one_and_no_others(study, rep
     assert {path.name for path in tmp_path.iterdir()} == kept
 
 
-def tables(study, report_on, folder, *names, needs=100):
+def tables(study, report_on, folder, *names, needs=10):
     report = report_on(study({"needs": needs}, seeds=1))
     for name in names:
         report.table(name, "Found.", curves(report.runs, "overlap"), "n")
@@ -151,7 +151,7 @@ def test_a_report_leaves_the_files_that_were_edited_and_says_so(study, report_on
     for path in edited:
         path.write_text("Mine.")
     before = (tmp_path / "kept.csv").read_bytes()
-    notes = " ".join(tables(study, report_on, tmp_path, "kept", needs=400).notes)
+    notes = " ".join(tables(study, report_on, tmp_path, "kept", needs=40).notes)
     assert all(path.read_text() == "Mine." and str(path) in notes for path in edited)
     assert "kept.new.tex" in notes and "Found." in (tmp_path / "kept.new.tex").read_text()
     assert (tmp_path / "kept.csv").read_bytes() != before and not (tmp_path / "gone.csv").exists()
@@ -162,12 +162,12 @@ def test_a_report_goes_round_files_that_it_never_wrote(
     study, report_on, tmp_path, is_of_an_earlier_release
 ):
     if is_of_an_earlier_release:  # which kept no record
-        tables(study, report_on, tmp_path, "loss", needs=400)
+        tables(study, report_on, tmp_path, "loss", needs=40)
         (tmp_path / RECORD).unlink(missing_ok=True)
     for name in ("loss.tex", "mine"):
         (tmp_path / name).write_text("Mine.")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    for needs in (100, 200):
+    for needs in (10, 20):
         written = tables(study, report_on, tmp_path, "loss", needs=needs)
         assert written.index == tmp_path / "mine-2/index.html" and "loss.tex" in written.notes[-1]
     assert all(path.read_bytes() == content for path, content in before.items())
