@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import matplotlib.style
 import numpy as np
 import pandas as pd
 
 from fpca.reporting import text
 from fpca.reporting.figures import axes
-from fpca.reporting.figures.figure import Figure
 from fpca.reporting.figures.references import LIMIT
 from fpca.reporting.figures.table import main_table
 from fpca.reporting.figures.venues import VENUES
@@ -223,14 +221,9 @@ def gap_figure(report: Report) -> None:
 
 def picture(runs: pd.DataFrame, success: Success) -> bytes:
     """Return the main figure of the tidy `runs` as a PNG, in one row that fits the UI."""
-    venue = replace(VENUES["icml"], column=None, height=2.6)
-    with matplotlib.style.context(venue.style(), after_reset=True):
-        report = Report(runs, lambda run, n: {}, venue, {})
-        needed_figure(report, success)
-        figure = report.exhibits[0]
-        assert isinstance(figure, Figure)
-        figure.finish()
-        return figure.png(120)
+    report = Report(runs, lambda run, n: {}, replace(VENUES["icml"], column=None, height=2.6), {})
+    needed_figure(report, success)
+    return report.figures[0].finish().png(120)
 
 
 def _file_name(words: str) -> str:

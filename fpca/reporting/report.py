@@ -94,9 +94,9 @@ class Report:
         return aims(self.runs, self._levels)
 
     @property
-    def width(self) -> float:
-        """The width of the venue's text, in inches."""
-        return self.venue.width
+    def figures(self) -> list[Figure]:
+        """Its figures, the main one first. `finish()` gives each as a Matplotlib figure."""
+        return [exhibit for exhibit in self.exhibits if isinstance(exhibit, Figure)]
 
     @property
     def finished(self) -> pd.DataFrame:
@@ -264,7 +264,8 @@ class Report:
                 panel.blank = "keeps no row"
             elif len(values := arrays.get("spectrum/round_0", np.zeros(0))):
                 described["run_ids"] = run["run_id"]
-                diagrams.spectrum(panel, described, values, arrays["bulk/round_0"])
+                with self.venue.styled():
+                    diagrams.spectrum(panel, described, values, arrays["bulk/round_0"])
 
     def table(
         self,

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +79,11 @@ class Exhibit(ABC):
         sentences += map(text.literal, [*self._task(), *self._methods()])
         return " ".join(dict.fromkeys(sentences))
 
+    @property
+    def notes(self) -> list[str]:
+        """Advice for the page and the terminal. It is whole once the exhibit has been saved."""
+        return self.values("advice")
+
     def values(self, column: str) -> list[Any]:
         """Return the distinct values in a `column` of its numbers."""
         return list(self.data[column].dropna().unique()) if column in self.data else []
@@ -100,7 +104,7 @@ class Exhibit(ABC):
         data = self.data
         return data.dropna(subset="record") if "record" in data else data[:0]
 
-    @cached_property
+    @property
     def _distinct(self) -> list[dict[str, Any]]:
         """One of the measured rows for each series and each value of the settings."""
         rows = self._measured.reindex(columns=["method", "record", "settings", "whitened"])

@@ -3,32 +3,34 @@
 It is laid out by measuring. Words wrap to the room that they have, and the height follows.
 """
 
-import io
 import math
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import matplotlib.figure
 import pandas as pd
 from matplotlib.text import Text
 
 from fpca.reporting import text
 from fpca.reporting.figures import axes
+from fpca.reporting.figures.canvas import DPI, Canvas, styled
 from fpca.reporting.figures.exhibit import Exhibit
 from fpca.reporting.figures.looks import Looks
 from fpca.reporting.figures.panel import Panel
 from fpca.reporting.figures.venues import Venue
 from fpca.schema import series
 
-_DPI = 250
 _PHONE = 3.3  # inches, at which type is legible on a screen of 390 px
 _LEAST_HEIGHT = 0.75  # of a panel, in inches
 _LEAST_ROWS = 0.35  # and of a panel that holds rows of dots
 _NAMES = 2.2  # the inches that the names of rows may take
 _ENDS = 0.3  # the share of the width that names at the ends of lines may take
 _ALONE = 0.7  # the share of a page's width that a single panel takes
+_NO_LETTERS = (
+    "A name has letters that the figures' fonts lack, and pdfLaTeX may lack them too. They are "
+    "drawn as boxes, so give it a `label` in Latin or Greek letters."
+)
 
 
 class Figure(Exhibit):
@@ -54,15 +56,16 @@ class Figure(Exhibit):
         self.wide = wide or columns > 1 or venue.column is None
         self._venue, self._columns, self._aspect = venue, columns, aspect
         self._filled = _ALONE if self.wide and not wide and columns == 1 else 1.0
-        self.canvas = matplotlib.figure.Figure(dpi=_DPI)
         rows, styles = math.ceil(panels / columns), dict[str, Any]()
-        all_axes = (self.canvas.add_subplot(rows, columns, i + 1) for i in range(panels))
-        self.panels = [Panel(ax, looks, styles) for ax in all_axes]
+        with venue.styled():
+            self.canvas = Canvas(venue)
+            all_axes = [self.canvas.add_subplot(rows, columns, i + 1) for i in range(panels)]
+            self.panels = [Panel(ax, looks, styles) for ax in all_axes]
         self._words: dict[Text, tuple[str, Any]] = {}
 
     @cached_property
     def data(self) -> pd.DataFrame:
-        """The numbers of all panels. They are read once, after the script has drawn them all."""
+        """The numbers of all panels. They are read again only when it is finished."""
         parts = [
             drawn.assign(panel=number)
             for number, panel in enumerate(self.panels, 1)
@@ -87,6 +90,11 @@ class Figure(Exhibit):
         marks = set().union(*(panel.intervals for panel in self.panels))
         return " and ".join(sorted(marks, reverse=True)).capitalize()
 
+    @property
+    def notes(self) -> list[str]:
+        """Advice on its numbers, and on any letters that it could not draw."""
+        return super().notes + [_NO_LETTERS] * self.canvas.lacks_letters
+
     def save(self, folder: Path) -> None:
         """Write it into `folder` as PDF and PNG, and its numbers as CSV."""
         super().save(folder)
@@ -95,28 +103,35 @@ class Figure(Exhibit):
         self.canvas.savefig(folder / f"{self.name}.pdf", metadata={"CreationDate": None})
         self.canvas.savefig(folder / f"{self.name}.png")
 
-    def finish(self) -> None:
-        """Add the legend and fix the layout. Nothing may be drawn after this."""
+    @styled
+    def finish(self) -> Canvas:
+        """Add the legend, lay the panels out, and return the whole as a Matplotlib figure.
+
+        That keeps the venue's style wherever it is shown or saved. After more has been drawn, the
+        figure may be finished again.
+        """
+        vars(self).pop("data", None)
+        all_axes, venue = [panel.ax for panel in self.panels], self._venue
         for panel in self.panels:
             panel.finish()
-        if meshes := [panel.mesh for panel in self.panels if panel.mesh]:
-            all_axes = [panel.ax for panel in self.panels]
-            bar = self.canvas.colorbar(
-                meshes[0], ax=all_axes, pad=0.02, aspect=25, use_gridspec=False
-            )
-            bar.set_label("share that succeeds")
-        venue = self._venue
+            if panel.mesh and len(self.canvas.axes) == len(all_axes):
+                bar = {"pad": 0.02, "aspect": 25, "label": "share that succeeds"}
+                self.canvas.colorbar(panel.mesh, None, all_axes, use_gridspec=False, **bar)
         width = venue.width if self.wide or venue.column is None else venue.column
         self._arrange(self._columns, width, venue.height, self._filled)
+        return self.canvas
 
+    @styled
     def for_a_phone(self) -> None:
         """Lay a finished figure out again for a narrow screen, with one panel below another."""
         self._arrange(1, _PHONE, math.inf, 1.0)
 
     def png(self, dpi: float) -> bytes:
         """Return the picture of a finished figure."""
-        self.canvas.savefig(file := io.BytesIO(), format="png", dpi=dpi)
-        return file.getvalue()
+        return self.canvas.png(dpi)
+
+    def _repr_png_(self) -> bytes:
+        return self.finish().png()
 
     def _arrange(self, columns: int, width: float, most: float, filled: float) -> None:
         """Set the panels in `columns`, over the share `filled` of `width` inches.
@@ -138,7 +153,7 @@ class Figure(Exhibit):
         for _ in range(4):
             canvas.set_size_inches(width, height)
             layout.execute(canvas)
-            own = self.panels[0].ax.bbox.height / _DPI
+            own = self.panels[0].ax.bbox.height / DPI
             goal = max(least, min(wanted, own + (most - height) / rows))
             is_fixed = not self._wrap_labels(columns, goal)
             if is_fixed and abs(goal - own) < 0.01:
@@ -151,10 +166,10 @@ class Figure(Exhibit):
 
     def _name_rows(self, width: float) -> float:
         """Wrap the names beside the panels. Return the inches that a panel's rows or key need."""
-        pixels, point = [_LEAST_ROWS * _DPI], _DPI / 72
+        pixels, point = [_LEAST_ROWS * DPI], DPI / 72
         for panel in self.panels:
             for label in panel.end_labels:
-                self._wrap(label, _ENDS * width * _DPI)
+                self._wrap(label, _ENDS * width * DPI)
             pixels.append(1.2 * sum(one.get_window_extent().height for one in panel.end_labels))
             if key := panel.ax.get_legend():
                 pixels.append(key.get_window_extent().height)
@@ -162,12 +177,12 @@ class Figure(Exhibit):
                 probe = Text(fontsize=self._venue.sizes["ytick.labelsize"], figure=self.canvas)
                 names, heights = [], [3.6 * point * panel.dots_in_a_row]
                 for name in panel.rows:
-                    axes.wrap(probe, name, min(0.5 * width, _NAMES) * _DPI)
+                    axes.wrap(probe, name, min(0.5 * width, _NAMES) * DPI)
                     names.append(probe.get_text())
                     heights.append(probe.get_window_extent().height + 3 * point)
                 panel.ax.set_yticks(range(len(names)), names, size=probe.get_fontsize())
                 pixels.append(len(names) * max(heights))
-        return max(pixels) / _DPI
+        return max(pixels) / DPI
 
     def _hide_repeats(self, columns: int) -> None:
         """Label a vertical axis only once in a row of panels that share it."""
@@ -187,7 +202,7 @@ class Figure(Exhibit):
             room = min(0.95 * pitch, 2 * min(middle, self.canvas.bbox.width - middle) - 8)
             changed |= self._wrap(panel.ax.title, room) | self._wrap(panel.ax.xaxis.label, room)
         for ax in (ax for ax in self.canvas.axes if ax.yaxis.label.get_visible()):
-            changed |= self._wrap(ax.yaxis.label, (height + 0.08) * _DPI)
+            changed |= self._wrap(ax.yaxis.label, (height + 0.08) * DPI)
         return changed
 
     def _whole(self, label: Text) -> str:
@@ -218,13 +233,13 @@ class Figure(Exhibit):
                 ncols=columns,
                 title=title or None,
             )
-            axes.wrap(legend.get_title(), title, (width - 0.2) * _DPI)
+            axes.wrap(legend.get_title(), title, (width - 0.2) * DPI)
             # Set afterwards, since Matplotlib hides a label that starts with an underscore.
             for drawn, label in zip(legend.get_texts(), labels, strict=True):
-                axes.wrap(drawn, names.get(label, label), (width - 0.7) * _DPI)
-            if (box := legend.get_window_extent()).width <= (width - 0.05) * _DPI:
+                axes.wrap(drawn, names.get(label, label), (width - 0.7) * DPI)
+            if (box := legend.get_window_extent()).width <= (width - 0.05) * DPI:
                 break
-        return float(box.height / _DPI)
+        return float(box.height / DPI)
 
     def _series_words(self, labels: list[str]) -> tuple[str, dict[str, str]]:
         """Return the legend's title, and its words for those of the `labels` that are series.

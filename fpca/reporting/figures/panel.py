@@ -14,6 +14,7 @@ from matplotlib.text import Annotation
 
 from fpca.reporting import text
 from fpca.reporting.figures import axes, heat, marks
+from fpca.reporting.figures.canvas import styled
 from fpca.reporting.figures.looks import Looks
 from fpca.reporting.figures.references import REFERENCE, SLOPES, References
 from fpca.reporting.summaries.curves import curves
@@ -38,6 +39,7 @@ class Panel(References):
         self._styles = styles
         self.blank = "no results"
         """What the panel says if nothing is drawn on it."""
+        self._blank = self.canvas.text(0.5, 0.5, "", ha="center", transform=ax.transAxes)
         self.wanted: set[str] = set()
         """The metrics that it was asked to draw."""
         self.intervals: set[str] = set()
@@ -60,10 +62,12 @@ class Panel(References):
         """The ems between the panel and what stands beside it, where a slope may have its power."""
         return 2.1 if self._ends.keys() & set(SLOPES) else 0.2
 
+    @styled
     def title(self, words: str) -> None:
         """Write `words` above the panel, as plain text."""
         self.ax.set_title(text.literal(words), linespacing=1.1)
 
+    @styled
     def lines(
         self,
         data: pd.DataFrame,
@@ -169,6 +173,7 @@ class Panel(References):
                 f"Nothing of this is traced for {text.literal(text.listed(blind))}."
             )
 
+    @styled
     def dots(
         self,
         data: pd.DataFrame,
@@ -211,6 +216,7 @@ class Panel(References):
         if len(data):
             self.drawn.append(data)
 
+    @styled
     def points(self, data: pd.DataFrame, x: str, **settings: Any) -> None:
         """Draw the summary `data` against `x` as separate marks, on logarithmic axes.
 
@@ -223,6 +229,7 @@ class Panel(References):
         if len(data):
             self.drawn.append(data)
 
+    @styled
     def heat(self, data: pd.DataFrame, x: str, y: str, **settings: Any) -> None:
         """Draw the summary `data` of shares as a heat map over the columns `x` and `y`.
 
@@ -237,6 +244,7 @@ class Panel(References):
             self.legend |= {"not known": Patch(**heat.UNKNOWN)} if has_gaps else {}
             self.drawn.append(data)
 
+    @styled
     def key(self, title: str, data: pd.DataFrame) -> None:
         """List the value of each series of `data` beside the panel, by its marker, under `title`.
 
@@ -257,6 +265,7 @@ class Panel(References):
             )
             self.drawn.append(data.assign(quantity=title))
 
+    @styled
     def label_ends(self, names: Mapping[str, str] | None = None) -> None:
         """Name each line that has been drawn at its right end, and not in the legend.
 
@@ -286,13 +295,11 @@ class Panel(References):
 
     def finish(self) -> None:
         """Prepare the panel for saving. If it is empty, say why."""
-        if self.is_used:
-            axes.finish(self.ax)
-            return
-        for artist in [*self.ax.lines, *self.ax.patches]:
-            artist.remove()
-        self.ax.text(0.5, 0.5, self.blank, ha="center", transform=self.ax.transAxes, gid=REFERENCE)
-        self.ax.set_axis_off()
+        self.ax.axison = self.is_used
+        for artist in self.ax.findobj(lambda one: one.get_gid() == REFERENCE):
+            artist.set_visible(self.is_used)
+        self._blank.set_text("" if self.is_used else self.blank)
+        axes.finish(self.ax)
 
     def _draw(self, data: pd.DataFrame, x: str, bars: bool, joined: bool) -> None:
         by_seed = joined and "seed" in data and x != "seed"

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from fpca.reporting import text
 from fpca.reporting.figures.axes import power_of_d
+from fpca.reporting.figures.canvas import styled
 from fpca.reporting.figures.looks import DASHES, Looks
 from fpca.reporting.summaries.groups import measuring, scaled, split, with_axes
 from fpca.reporting.summaries.limits import THE_LEAPS, THE_LIMIT, LimitCurve
@@ -32,7 +33,7 @@ class References:
     """A panel's Matplotlib axes `ax`, with what its legend, caption and CSV file need."""
 
     def __init__(self, ax: Axes, looks: Looks) -> None:
-        self.ax, self._looks = ax, looks
+        self.ax, self.canvas, self._looks = ax, ax.figure, looks
         self.drawn: list[pd.DataFrame] = []
         self.legend: dict[str, Any] = {}
         """The entries of the legend. Those of references may hold $mathematics$."""
@@ -41,6 +42,7 @@ class References:
         self._ends: dict[str, tuple[float, Any]] = {}
         self._floor = -np.inf
 
+    @styled
     def reference(
         self, x: ArrayLike, y: ArrayLike, label: str, dashes: int = 2, **style: Any
     ) -> None:
@@ -106,11 +108,13 @@ class References:
         if len(known) and data[x].nunique() > 1:
             self._slope(known, data[x], power, label, dashes)
 
+    @styled
     def mark(self, x: float, label: str, dashes: int = 2, **style: Any) -> None:
         """Draw a vertical line at `x`. The other arguments are as for `reference`."""
         self._rule(self.ax.axvline, x, label, dashes, style)
         self.drawn.append(pd.DataFrame({"series": [label], "x": x}))
 
+    @styled
     def level(self, y: float, label: str, dashes: int = 2, **style: Any) -> None:
         """Draw a horizontal line at `y`. The other arguments are as for `reference`."""
         self._rule(self.ax.axhline, y, label, dashes, style)

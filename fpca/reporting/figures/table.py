@@ -1,5 +1,6 @@
 """A table: one summary, with a value and its interval in each cell."""
 
+import html
 import itertools
 import math
 from collections.abc import Sequence
@@ -68,6 +69,9 @@ class Tabular(Exhibit):
     def data(self) -> pd.DataFrame:
         """The summary."""
         return self._data
+
+    def _repr_html_(self) -> str:
+        return f"{self.cells.to_html(index=False, border=0)}<p>{html.escape(self.caption)}</p>"
 
     def pages(self, lines: int) -> list[list[pd.DataFrame]]:
         """Return the cells in blocks that fit across a page, on pages of so many `lines`.

@@ -1,13 +1,18 @@
 """Widths and type sizes of the venues, as Matplotlib settings that need no LaTeX."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+import matplotlib.style
 from tueplots import figsizes, fontsizes
 
 _LEAST_EMS = 13  # the width of a panel with its labels
 _ROW = 1.6  # the height of a row of panels, in inches
+_IN_FORCE: ContextVar["Venue | None"] = ContextVar("venue", default=None)
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,16 @@ class Venue:
         across = min(int(self.width * 72 / (_LEAST_EMS * self.sizes["axes.labelsize"])), 4)
         on_a_page = _evenly(max(panels, 1), across * max(int(self.height / _ROW), 1))
         return _evenly(on_a_page, across), on_a_page
+
+    @contextmanager
+    def styled(self) -> Iterator[None]:
+        """Apply its style over Matplotlib's defaults, unless it is in force already."""
+        is_new, token = _IN_FORCE.get() != self, _IN_FORCE.set(self)
+        try:
+            with matplotlib.style.context(self.style() if is_new else {}, after_reset=is_new):
+                yield
+        finally:
+            _IN_FORCE.reset(token)
 
     def style(self) -> dict[str, Any]:
         """Return Matplotlib's settings for this venue."""
@@ -71,20 +86,20 @@ def _evenly(count: int, most: int) -> int:
     return math.ceil(count / math.ceil(count / most))
 
 
-def _width(size: dict[str, Any]) -> float:
-    return float(size["figure.figsize"][0])
+def _venue(name: str, **page: Any) -> Venue:
+    """Return the venue that tueplots calls `name`. One of two columns has two widths there."""
+    sizes = (getattr(figsizes, name + part, None) for part in ("", "_full", "_half"))
+    width, *column = (size()["figure.figsize"][0] for size in sizes if size)
+    return Venue(width, getattr(fontsizes, name)(), column=min(column, default=None), **page)
 
 
-VENUES = {
-    "icml": Venue(
-        _width(figsizes.icml2024_full()),
-        fontsizes.icml2024(),
-        column=_width(figsizes.icml2024_half()),
-    ),
-    "neurips": Venue(_width(figsizes.neurips2024()), fontsizes.neurips2024()),
-    "iclr": Venue(_width(figsizes.iclr2024()), fontsizes.iclr2024()),
-    "jmlr": Venue(_width(figsizes.jmlr2001()), fontsizes.jmlr2001()),
+_PAPERS = "icml2024 neurips2024 iclr2024 jmlr2001 aistats2025 aaai2024 colm2026 cvpr2024 tmlr2023"
+VENUES = {name[:-4]: _venue(name) for name in [*_PAPERS.split(), "probnum2025", "uai2023"]} | {
+    "eccv": _venue("eccv2024", height=6.0),
     "slides": Venue(
-        _width(figsizes.beamer_169(rel_width=1)), fontsizes.beamer(), height=2.7, is_paper=False
+        figsizes.beamer_169(rel_width=1)["figure.figsize"][0],
+        fontsizes.beamer(),
+        2.7,
+        is_paper=False,
     ),
 }

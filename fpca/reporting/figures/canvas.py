@@ -1,0 +1,67 @@
+"""A Matplotlib figure that carries its venue's style, and leaves the process as it found it."""
+
+import io
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+import matplotlib.figure
+from matplotlib.backends.backend_pdf import PdfPages
+
+from fpca.reporting.figures.venues import Venue
+
+DPI = 250
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+class Canvas(matplotlib.figure.Figure):
+    """A figure that is drawn and saved in the style of its `venue`. Pyplot does not know it."""
+
+    def __init__(self, venue: Venue) -> None:
+        super().__init__(dpi=DPI)
+        self.venue, self.lacks_letters = venue, False
+
+    @contextmanager
+    def styled(self) -> Iterator[None]:
+        """Apply the style, and keep Matplotlib's warnings from the terminal."""
+        logger, logged = logging.getLogger("matplotlib.mathtext"), list[Any]()
+        logger.addFilter(logged.append)
+        try:
+            with self.venue.styled(), warnings.catch_warnings(record=True) as caught:
+                warnings.filterwarnings("always", "Glyph")
+                yield
+        finally:
+            logger.removeFilter(logged.append)
+        self.lacks_letters |= any("glyph" in str(one).lower() for one in [*caught, *logged])
+
+    def draw(self, renderer: Any) -> None:
+        """Draw it. Its fonts are of the type that the file, which may hold others, will embed."""
+        fonts: Any = {"pdf.fonttype": matplotlib.rcParams["pdf.fonttype"]}
+        with self.styled(), matplotlib.rc_context(fonts):
+            super().draw(renderer)
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        """Save it, as any Matplotlib figure is saved."""
+        save = super().savefig
+        (save if isinstance(fname, PdfPages) else self.styled()(save))(fname, **options)
+
+    def png(self, dpi: float = 130) -> bytes:
+        """Return its picture."""
+        self.savefig(file := io.BytesIO(), format="png", dpi=dpi)
+        return file.getvalue()
+
+    _repr_png_ = png
+
+
+def styled(method: Method) -> Method:
+    """Make a `method` of something that has a `canvas` draw in its style, from wherever."""
+
+    @wraps(method)
+    def call(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        with self.canvas.styled():
+            return method(self, *arguments, **keywords)
+
+    return cast(Method, call)
