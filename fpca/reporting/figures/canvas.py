@@ -27,7 +27,8 @@ class Canvas(matplotlib.figure.Figure):
     @contextmanager
     def styled(self) -> Iterator[None]:
         """Apply the style, and keep Matplotlib's warnings from the terminal."""
-        logger, logged = logging.getLogger("matplotlib.mathtext"), list[Any]()
+        logged: Any = []
+        logger = logging.getLogger("matplotlib.mathtext")
         logger.addFilter(logged.append)
         try:
             with self.venue.styled(), warnings.catch_warnings(record=True) as caught:
