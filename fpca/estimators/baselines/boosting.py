@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
+from threadpoolctl import threadpool_limits
 
 from fpca.core.source import Rows, Source
 from fpca.estimators.base import Estimator
@@ -14,13 +15,11 @@ from fpca.numerics import checks, copies
 from fpca.numerics.cost import Cost
 from fpca.numerics.types import Array
 
-_PATIENCE = 15  # trees without an improvement, after which a fold's training stops
-
 
 class Boosting(RegressorMixin, Estimator):  # type: ignore[misc]
     """Gradient boosting of regression trees (Friedman, 2001), as scikit-learn computes it.
 
-    Cross-validation chooses the depth and the number of the trees, and the last fit uses all
+    Its `GridSearchCV` chooses the depth and the number of the trees, and the last fit uses all
     rows. Trees are not plain arrays, so this estimator has no `predictor_`.
 
     Parameters
@@ -28,12 +27,12 @@ class Boosting(RegressorMixin, Estimator):  # type: ignore[misc]
     depths
         The depths to try.
     trees
-        The greatest number of trees.
+        The greatest number of trees. A third of it is tried too, a ninth, and so on.
     learning_rate
         The factor on each tree.
     whiten
-        'scale' gives each column mean 0 and variance 1, since the trees cannot split values closer
-        than 1e-7. True makes X white, which mixes the columns and seldom suits trees.
+        'scale' gives each column mean 0 and variance 1. True makes X white, which mixes the columns
+        and seldom suits trees.
     random_state
         The seed of the folds and of the trees.
 
@@ -74,41 +73,23 @@ class Boosting(RegressorMixin, Estimator):  # type: ignore[misc]
         return Cost(32 * source.n * source.d)
 
     def _fit(self, rows: Rows) -> None:
+        from sklearn.ensemble import HistGradientBoostingRegressor  # slow to import
+        from sklearn.model_selection import GridSearchCV
+
         self.preflight(rows)
         self._mean, self._scale = rows.y.mean(), rows.y.std()
-        X, y, seed = rows.X, (rows.y - self._mean) / self._scale, int(self._rng().integers(2**31))
-        splits = folds(copies.groups(X.astype(np.float32), y), self._rng())
-        curves = {
-            depth: np.sum([self._curve(X, y, *split, depth, seed) for split in splits], axis=0)
-            for depth in checks.widths("depths", self.depths)
-        }
-        self.depth_ = min(curves, key=lambda depth: np.min(curves[depth]))
-        self.trees_ = 1 + int(np.argmin(curves[self.depth_]))
-        self._model = self._booster(rows.n, self.depth_, self.trees_, seed).fit(X, y)
-
-    def _curve(self, X: Array, y: Array, train: Array, test: Array, depth: int, seed: int) -> Array:
-        """Return the square error on the `test` rows after each number of trees."""
-        booster = self._booster(len(train), depth, int(self.trees), seed)
-        held, errors = X[test].astype(np.float32), []
-        residuals = y[test] - y[train].mean()
-
-        def stop(index: int, model: Any, _: object) -> bool:
-            tree = model.estimators_[index, 0]
-            residuals[:] -= self.learning_rate * tree.predict(held, check_input=False)
-            errors.append(residuals @ residuals)
-            return bool(index - np.argmin(errors) >= _PATIENCE)
-
-        booster.fit(X[train], y[train], monitor=stop)
-        return np.pad(errors, (0, int(self.trees) - len(errors)), mode="edge")
-
-    def _booster(self, n: int, depth: int, trees: int, seed: int) -> Any:
-        from sklearn.ensemble import GradientBoostingRegressor  # slow to import
-
-        return GradientBoostingRegressor(
+        booster = HistGradientBoostingRegressor(
             learning_rate=self.learning_rate,
-            n_estimators=trees,
-            max_depth=depth,
-            min_samples_leaf=int(np.clip(n // 50, 1, 10)),
+            max_leaf_nodes=None,
+            min_samples_leaf=int(np.clip(rows.n // 50, 1, 10)),
             max_features=0.5,
-            random_state=seed,
+            early_stopping=False,  # its own held-out rows would be copies of its training rows
+            random_state=int(self._rng().integers(2**31)),
         )
+        counts = sorted({max(1, int(self.trees) // 3**power) for power in range(6)})
+        grid = {"max_depth": checks.widths("depths", self.depths), "max_iter": counts}
+        splits = folds(copies.groups(rows.X, rows.y), self._rng())
+        search = GridSearchCV(booster, grid, scoring="neg_mean_squared_error", cv=splits)
+        with threadpool_limits(1, "openmp"):  # on small tables, threads only wait for each other
+            self._model = search.fit(rows.X, (rows.y - self._mean) / self._scale).best_estimator_
+        self.depth_, self.trees_ = self._model.max_depth, self._model.max_iter
