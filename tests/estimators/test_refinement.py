@@ -13,7 +13,7 @@ from fpca.data import LabelNoise, Stored
 from fpca.estimators.refinement import Settings
 from fpca.estimators.refinement.dataset import Dataset, Options
 from fpca.estimators.refinement.descent import descend
-from fpca.estimators.refinement.judge import Fit, optimism
+from fpca.estimators.refinement.judge import Fit
 from fpca.estimators.refinement.screen import doubtful, trusting
 
 D = 30
@@ -126,9 +126,20 @@ def test_the_residuals_of_descent_are_those_of_leaving_a_row_out():
     fresh = rng.standard_normal((3000, 800))
     errors = fit.link(fresh @ fit.projection.T) * rows.scale + rows.mean - fresh[:, 0]
     assert fit.freedom == pytest.approx(0.47, abs=0.05)
-    assert fit.loss / optimism(fit.freedom) * rows.scale**2 == pytest.approx(
-        np.mean(errors**2) + 0.09, rel=0.1
-    )
+    assert fit.loss * rows.scale**2 == pytest.approx(np.mean(errors**2) + 0.09, rel=0.1)
+
+
+def test_a_noisy_line_on_few_rows_comes_back_as_a_line_with_its_loss_on_fresh_labels():
+    ratios, lines = [], 0
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        X, fresh = rng.standard_normal((400, 200)), rng.standard_normal((3000, 200))
+        y = X[:, 0] + 0.3 * rng.standard_normal(400)
+        model = FilteredPCA().fit(X, y)
+        lines += np.ptp(model.predict(fresh) + model.predict(-fresh)) < 1e-6
+        on_labels = np.mean((model.predict(fresh) - fresh[:, 0]) ** 2) + 0.3**2
+        ratios.append(model.stages_[-1].loss * y.var() / on_labels)
+    assert lines >= 4 and np.mean(ratios) == pytest.approx(1, rel=0.15)
 
 
 @pytest.mark.parametrize("seed", range(4))

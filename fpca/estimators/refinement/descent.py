@@ -137,7 +137,7 @@ class _Tangent:
         r, freedom = self.residuals, float(np.mean(1 - 1 / self.inflation))
         unseen = self._data.y - link.at(z - (self._response * r).astype(z.dtype)).values
         unseen += r * (self.inflation - self.spread)
-        factor, kept = optimism(freedom), ~self._outliers
+        factor, kept = optimism(link, freedom), ~self._outliers
         if isinstance(link, Polynomial):
             # It errs beyond the rows by its posterior variance, and its tails triple each degree.
             factor *= 1 + 3 ** (link.degree - 3) * float(np.sum(self._model.factor**2))

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from fpca.core.links.kernels import KernelLink
+from fpca.core.links.polynomial import Polynomial
 from fpca.core.links.trainable import Trainable
 from fpca.core.network import Network
 from fpca.estimators.refinement.dataset import Dataset
@@ -82,7 +83,7 @@ class Fit:
     @property
     def noise(self) -> float:
         """The variance of the labels around the best link of this shape."""
-        return self.loss * (1 - self.freedom) / optimism(self.freedom)
+        return self.loss * (1 - self.freedom) / optimism(self.link, self.freedom)
 
     def coordinates(self, data: Dataset, rows: slice = slice(None)) -> Array:
         """Return what the link reads of these `rows`."""
@@ -101,12 +102,15 @@ Refit = Callable[[Dataset, Fit], Fit]
 """A function that trains a fit again, from its directions and its link, on the rows given."""
 
 
-def optimism(freedom: float) -> float:
+def optimism(link: object, freedom: float) -> float:
     """Return the factor by which linearised leave-one-out residuals understate the loss.
 
     A nonlinear fit bends round its rows more than its tangent shows. The formula follows the median
     of 339 descents on the gate's tuning half: 1.2 at a freedom of 0.4, 2 at 0.6, and 11 at 0.8.
+    A linear fit is its own tangent, so its residuals need no factor.
     """
+    if isinstance(link, Polynomial) and link.degree == 1:
+        return 1.0
     return math.exp(0.75 * freedom**2 / max(1 - freedom, 0.05))
 
 
