@@ -1,4 +1,4 @@
-"""Ridge and the kernel: exact where it can be, silent on noise, and deaf to wrong labels."""
+"""The default on tables: exact where it can be, silent on noise, and deaf to wrong labels."""
 
 import numpy as np
 import pytest
@@ -10,7 +10,6 @@ from sklearn.preprocessing import StandardScaler
 
 from fpca import FilteredPCA
 from fpca.core.links.leave_one_out import KernelRidge, Landmarks, LinearRidge
-from fpca.estimators.refinement import families, loop
 from fpca.tables.loading import table
 
 LAWS = {
@@ -19,13 +18,6 @@ LAWS = {
     "log-normal": lambda rng, shape: rng.lognormal(size=shape),
     "sparse": lambda rng, shape: (rng.random(shape) < 0.05).astype(float),
 }
-
-
-@pytest.fixture(autouse=True)
-def no_networks(monkeypatch):
-    monkeypatch.setattr(
-        loop, "FAMILIES", (families.RidgeFamily("ridge"), families.KernelFamily("kernel"))
-    )
 
 
 def fitted(X, y):
@@ -80,15 +72,24 @@ def test_twelve_rows_give_an_exact_linear_fit_in_six_columns():
         assert abs(found.components_ @ slope) == pytest.approx([np.linalg.norm(slope)])
 
 
-@pytest.mark.parametrize("law", LAWS)
-def test_noise_seldom_gives_a_direction_and_without_one_the_fit_is_constant(law):
+def false_directions(laws, rows):
     rng, found = np.random.default_rng(0), 0
-    for _ in range(40):
-        X, fresh = LAWS[law](rng, (2, 36, 4))
-        fit = fitted(X, rng.standard_normal(36))
+    for law in laws:
+        X, fresh = LAWS[law](rng, (2, rows, 4))
+        fit = fitted(X, rng.standard_normal(rows))
         assert (np.ptp(fit.predict(np.vstack([X, fresh]))) > 0) == bool(len(fit.components_))
         found += bool(len(fit.components_))
-    assert found <= 5  # the 99th percentile of 40 tests at the level 0.05 is 6
+    return found
+
+
+@pytest.mark.parametrize("law", LAWS)
+def test_noise_seldom_gives_a_direction_and_without_one_the_fit_is_constant(law):
+    """On 21 rows, only ridge regression and the kernel have a turn."""
+    assert false_directions([law] * 40, 21) <= 5  # at the level 0.05, the 99th percentile is 6
+
+
+def test_noise_seldom_gives_a_direction_where_the_networks_have_a_turn_too():
+    assert false_directions([*LAWS] * 3, 36) <= 3
 
 
 def test_the_directions_lead_with_those_used_and_the_loss_foretells_fresh_rows():
@@ -100,11 +101,18 @@ def test_the_directions_lead_with_those_used_and_the_loss_foretells_fresh_rows()
     assert loss < 0.04 and 0.5 < fit.stages_[-1].loss * y.var() / loss < 2
 
 
-def test_the_units_of_columns_and_labels_change_nothing():
-    X, y, fresh = noisy_rows(150)
-    scales = np.array([1e-4, 1e4, 1, 30, 1e-2])
-    moved = fitted(X * scales + 5, 1e6 * y - 7).predict(fresh * scales + 5)
-    assert (moved + 7) / 1e6 == pytest.approx(fitted(X, y).predict(fresh), abs=1e-3)
+@pytest.mark.parametrize(
+    ("rows", "scales", "shift"),
+    [(24, [1e-4, 1e4, 1, 30, 1e-2, 1e6], 5), (150, 2.0 ** np.array([-13, 13, 0, 5, -7, 20]), 0)],
+    ids=["any units", "networks"],
+)
+def test_the_units_of_columns_and_labels_change_nothing(rows, scales, shift):
+    """Round-off alone can send a network's descent elsewhere, and powers of two cause none."""
+    X, y, fresh = noisy_rows(rows)
+    *scales, unit = scales
+    model = fitted(X * scales + shift, unit * y - shift)
+    moved = (model.predict(fresh * scales + shift) + shift) / unit
+    assert model.n_found_ and moved == pytest.approx(fitted(X, y).predict(fresh), abs=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["gross", "sentinel", "stuck"])
