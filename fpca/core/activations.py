@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
 
+from fpca.formula import Formula
 from fpca.numerics.types import Array
 
 _FEW = 256  # entries, below which the number of NumPy calls sets the time
@@ -23,7 +25,7 @@ class Activation:
     apply_with_slope
         Overwrites an array z with φ(z), and returns φ′(z).
     lipschitz
-        An upper bound on |φ′|.
+        An upper bound on |φ′|. That of a formula is infinite.
     """
 
     apply: Callable[[Array], object]
@@ -43,14 +45,19 @@ class Activation:
 
 
 def activation_named(name: str) -> Activation:
-    """Return the entry `name` of `ACTIVATIONS`, or raise an error that lists the choices."""
-    if not isinstance(name, str) or name not in ACTIVATIONS:
-        raise ValueError(f"activation must be one of {', '.join(ACTIVATIONS)}, not {name!r}.")
-    return ACTIVATIONS[name]
+    """Return the entry `name` of `ACTIVATIONS`, or the activation that is this formula in u."""
+    if isinstance(name, str) and name in ACTIVATIONS:
+        return ACTIVATIONS[name]
+    if not isinstance(name, str) or (name.isidentifier() and name != "u"):
+        raise ValueError(
+            f"activation must be one of {', '.join(ACTIVATIONS)}, or a formula in u such as "
+            f"He3(u), not {name!r}."
+        )
+    return _of_formula(name)
 
 
 def activations_named(names: str | Sequence[str]) -> list[str]:
-    """Return one name or several as a list, once each is known to be in `ACTIVATIONS`."""
+    """Return one name or several as a list, once each is known to be an activation."""
     listed: list[str] = np.ravel(names).tolist()
     if not listed:
         raise ValueError(f"activations needs at least one of {', '.join(ACTIVATIONS)}.")
@@ -71,6 +78,22 @@ def rounded_relu(rounding: float) -> Activation:
         return slope
 
     return Activation(rounded, rounded) if rounding else ACTIVATIONS["relu"]
+
+
+@lru_cache(maxsize=64)
+def _of_formula(text: str) -> Activation:
+    formula, u = Formula(text, ("u",)), np.linspace(-8, 8, 1025)
+    derivative, values = formula.derivative("u"), formula(u)
+    if len(undefined := u[~np.isfinite(values)]):
+        raise ValueError(f"The activation {text} is no finite number at u = {undefined[-1]:g}.")
+    if not np.ptp(values):
+        raise ValueError(f"The activation {text} is constant, but must depend on u.")
+
+    def apply_with_slope(z: Array) -> Array:
+        z[...], slope = formula(z), derivative(z)
+        return slope
+
+    return Activation(lambda z: np.copyto(z, formula(z)), apply_with_slope, math.inf)
 
 
 def _relu(z: Array) -> Array:

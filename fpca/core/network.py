@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fpca.core.activations import ACTIVATIONS, activation_named
+from fpca.core.activations import activation_named
 from fpca.core.backprop import Pass
 from fpca.core.links.trainable import Evaluation, Layered, random_layer
 from fpca.numerics.types import Array
@@ -26,7 +26,7 @@ class Network(Layered):
     biases
         The vectors b_1 to b_L. They are zero unless given, as in the lecture's networks.
     activation
-        The name of φ, which is 'relu', 'tanh', 'erf' or 'gelu'.
+        φ, which is 'relu', 'tanh', 'erf', 'gelu' or a formula in u, such as 'He3(u)'.
     """
 
     def __init__(
@@ -73,7 +73,7 @@ class Network(Layered):
 
     def __call__(self, X: Array) -> Array:
         """Return F at each row of X."""
-        values, activation = np.empty(len(X)), ACTIVATIONS[self.activation]
+        values, activation = np.empty(len(X)), activation_named(self.activation)
         for rows in self._blocks(len(X)):
             signal = X[rows].T
             for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
@@ -87,7 +87,7 @@ class Network(Layered):
         """Return ∇F at each row of X."""
         gradients, layers = np.empty(X.shape), self.layers()
         for rows in self._blocks(len(X)):
-            forward = Pass(layers, X[rows].T, ACTIVATIONS[self.activation])
+            forward = Pass(layers, X[rows].T, activation_named(self.activation))
             gradients[rows] = forward.input_slopes(forward.backward()).T
         return gradients
 
@@ -116,7 +116,7 @@ class Network(Layered):
         paths = np.linalg.norm(self.weights[0], axis=1)
         for layer in self.weights[1:]:
             paths = np.abs(layer) @ paths
-        steepness = ACTIVATIONS[self.activation].lipschitz ** len(self.widths)
+        steepness = activation_named(self.activation).lipschitz ** len(self.widths)
         return steepness * min(self.norm_product, float(paths[0]))
 
     def finished(self, tolerance: float = 0.0) -> "Network":

@@ -39,7 +39,8 @@ class Trained(Teacher):
     @cached_property
     def lipschitz(self) -> float:
         """An upper bound on the Lipschitz constant Λ."""
-        return self.whole.lipschitz_bound
+        bound = self.whole.lipschitz_bound
+        return bound if bound < np.inf else super().lipschitz
 
     @cached_property
     def is_low_rank(self) -> bool:
@@ -80,7 +81,7 @@ def from_file(
     path
         An `.npz` or `.safetensors` file, or a PyTorch state dict.
     activation
-        'relu', 'tanh', 'erf' or 'gelu'. None takes the file's own, or else 'relu'.
+        A name such as 'tanh', or a formula in u. None takes the file's own, or else 'relu'.
     rank
         The share of the trace of E[∇F∇Fᵀ] that U must carry, if it is below 1. Otherwise it is the
         dimension of U, or 'full' for the whole row space of the first layer.

@@ -42,7 +42,7 @@ def shallow(d: int, rng: np.random.Generator, width: int = 4, activation: str = 
     width
         The number of hidden units.
     activation
-        'relu', 'tanh', 'erf' or 'gelu'.
+        'relu', 'tanh', 'erf', 'gelu' or a formula in u.
     """
     return deep(d, rng, [checks.whole("teacher.width", width, most=MAX_WIDTH)], activation)
 
@@ -64,7 +64,7 @@ def deep(
     widths
         The number of units in each hidden layer.
     activation
-        'relu', 'tanh', 'erf' or 'gelu'.
+        'relu', 'tanh', 'erf', 'gelu' or a formula in u.
     """
     sizes = checks.widths("teacher.widths", widths)
     shapes = list(zip([*sizes, 1], [sizes[0], *sizes], strict=True))
@@ -97,7 +97,7 @@ def committee(
     width
         The number of hidden units.
     activation
-        'relu', 'tanh', 'erf' or 'gelu'.
+        'relu', 'tanh', 'erf', 'gelu' or a formula in u.
     """
     k = checks.whole("teacher.width", width, most=MAX_WIDTH)
     link = Network([np.eye(k), (-1.0) ** np.arange(k)], activation=activation)

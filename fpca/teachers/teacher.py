@@ -57,6 +57,17 @@ class Teacher:
         return int(self.subspace.basis.shape[1])
 
     @property
+    def axes(self) -> dict[int, Array]:
+        """Each coordinate z_J that the link reads, by J from 1, as a vector in the basis of U.
+
+        They are the rows of the identity, unless `embed` dropped a direction. Of sign(z₁ + z₂), for
+        example, each coordinate keeps only its part in U.
+        """
+        matrix = getattr(self.link, "matrix", None)
+        rows = np.eye(self.k) if matrix is None else matrix
+        return {index: row for index, row in enumerate(rows, 1) if row.any()}
+
+    @property
     def widths(self) -> tuple[int, ...]:
         """The number of units in each hidden layer, if the link is a network."""
         return self._layers("hidden layers").widths
@@ -81,7 +92,7 @@ class Teacher:
         """The Lipschitz constant Λ if `lipschitz_is_exact`, and otherwise an upper bound on it."""
         if self.exact_lipschitz:
             return self.exact_lipschitz
-        if isinstance(self.link, Network):
+        if isinstance(self.link, Network) and self.link.lipschitz_bound < np.inf:
             return self.link.lipschitz_bound
         raise ValueError(
             "This teacher states no Lipschitz constant Λ, which filter=lipschitz and "

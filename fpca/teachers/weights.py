@@ -40,7 +40,8 @@ def read(path: Path, activation: str | None = None) -> Network:
     if size > MAX_BYTES:
         raise ValueError(f"It holds more than the limit of {MAX_BYTES >> 20} MB.")
     arrays = _READERS[suffix](path)
-    own = str(arrays.pop("activation", "relu")).lower()
+    own = str(arrays.pop("activation", "relu"))
+    own = own.lower() if own.isidentifier() else own  # PyTorch's name for it is ReLU
     _refuse_other_modules(arrays)
     layers = _layers(arrays)
     matrices = [np.atleast_2d(weight) for weight, _ in layers]

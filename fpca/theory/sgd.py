@@ -14,7 +14,7 @@ and moves a, b and c by γ times their mean gradients. The fluctuations about th
 import numpy as np
 from scipy import integrate
 
-from fpca.core.activations import ACTIVATIONS
+from fpca.core.activations import activation_named
 from fpca.core.backprop import Pass, views
 from fpca.core.network import Network
 from fpca.core.subspace import Subspace
@@ -107,7 +107,7 @@ class _Flow:
         self._mean, self._variance = labels.mean(axis=0), labels.var(axis=0)
 
         self._points = np.ascontiguousarray(points.T, np.float32)
-        self._pass = Pass(self._layers, self._points, ACTIVATIONS[course.start.activation])
+        self._pass = Pass(self._layers, self._points, activation_named(course.start.activation))
 
     def __call__(self, step: float, state: Array) -> Array:
         course, forward, (inside, gram, _, _) = self._course, self._pass, views(state, self._parts)

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fpca.core.activations import ACTIVATIONS, Activation, rounded_relu
+from fpca.core.activations import Activation, activation_named, rounded_relu
 from fpca.core.links.protocol import Link
 from fpca.numerics.types import Array
 
@@ -151,7 +151,8 @@ class Layered(Trainable):
         """Evaluate these `layers`. They and the `columns` may have a leading axis."""
 
     def _activation(self, rounding: float) -> Activation:
-        return rounded_relu(rounding) if self.activation == "relu" else ACTIVATIONS[self.activation]
+        name = self.activation
+        return rounded_relu(rounding) if name == "relu" else activation_named(name)
 
     def _keep(self, layers: Sequence[Array]) -> None:
         self.weights = [np.ascontiguousarray(layer[:, :-1], float) for layer in layers]

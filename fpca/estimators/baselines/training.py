@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fpca.core.activations import ACTIVATIONS
+from fpca.core.activations import activation_named
 from fpca.core.backprop import Pass, views
 from fpca.core.network import Network
 from fpca.dynamics.stages import next_stage
@@ -86,7 +86,7 @@ class Training:
         Return the network, or the constant zero if training diverged.
         """
         flat, (momentum, power), recipe = self._flat, self._moments, self.recipe
-        gradient, activation = np.empty_like(flat), ACTIVATIONS[recipe.activation]
+        gradient, activation = np.empty_like(flat), activation_named(recipe.activation)
         layers, gradients = views(flat, self._start), views(gradient, self._start)
         for step, batch in zip(range(steps), self._batches, strict=False):
             forward = Pass(layers, self._X[batch].T, activation, "F")
