@@ -21,7 +21,7 @@ examples:
   fpca demo
   fpca run teacher=fan teacher.order=8 d=30 'samples=[300,6e3]'
   fpca run -m estimator=filtered_pca,kernel 'seed=range(5)' hydra/launcher=joblib
-  fpca limit teacher=hermite teacher.order=3
+  fpca limit 'link=max(z1,z2)*z3'
   fpca sweep csq_separation d=8,12 seed=0,1,2
   fpca report csq_separation --venue icml --out figures
 
@@ -106,7 +106,7 @@ def overview() -> str:
             *(f"  {name:<11}{command.__doc__}" for name, command in COMMANDS.items()),
             "\ngroups, chosen as in teacher=fan:",
             *(listing(group, options) for group, options in names.items()),
-            listing("other keys", [key for key in KEYS if key not in GROUPS]),
+            listing("other keys", ["link", *(key for key in KEYS if key not in GROUPS)]),
             "\nbuilt in:",
             listing("studies", studies),
             listing("reports", reports),

@@ -81,6 +81,13 @@ class Formula:
         """Return its values as an array of floats. They are NaN where it is not defined."""
         return _compiled(self)(*values)
 
+    def at(self, *values: float) -> float:
+        """Return its value at one point, or raise `ValueError` if that is no finite number."""
+        if not math.isfinite(found := float(self(*values))):
+            point = ", ".join(map("{}={}".format, self.variables, values))
+            raise ValueError(f"The formula {self.text!r} is no finite number at {point}.")
+        return found
+
     def derivative(self, *by: str) -> Callable[..., Any]:
         """Return the function that is its derivative `by` each of these variables in turn."""
         return _compiled(self, *by)

@@ -82,8 +82,8 @@ def _spec(text: bytes, run: Run) -> Spec:
         spec = Spec.stored(text.decode(), run.cell.settings)
     except (yaml.YAMLError, KeyError, AttributeError, TypeError) as error:
         raise ValueError(f"The config.yaml of the run {run.name!r} is damaged: {error}") from None
-    is_traced = any(point.trace for point in run.points.values())
-    return replace(spec, config=mapped(spec.config, _relocated) | {"trace": is_traced})
+    trace = next((one.traced or True for one in run.points.values() if one.trace), False)
+    return replace(spec, config=mapped(spec.config, _relocated) | {"trace": trace})
 
 
 def _follow_moves(spec: Spec, known: set[str]) -> None:

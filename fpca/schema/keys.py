@@ -1,6 +1,7 @@
 """The table of top-level keys. A new key takes one row of `KEYS`."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +16,7 @@ MAX_N = 10**12
 MAX_RUNGS = 500
 _MAX_STUDY_NAME = 200
 _FINEST_TOLERANCE = 1e-3
+_DENSEST_TRACE = 200
 
 Kind = Literal["group", "setting", "plan", "text"]
 Role = Literal["task", "method"]
@@ -41,6 +43,11 @@ def number(value: Any) -> int | float | None:
         return value if isinstance(value, int) else float(f"{float(value):.13g}")
     except (TypeError, ValueError):
         return None
+
+
+def is_scaled(value: Any) -> bool:
+    """Return whether `value` is a text that mentions d, and so may be a formula in it."""
+    return isinstance(value, str) and bool(re.search(r"(?<![A-Za-z_])d\b", value))
 
 
 def component(key: str, value: Any) -> dict[str, Any]:
@@ -128,6 +135,13 @@ def _probes(key: str, value: Any) -> dict[str, Any]:
     return {name: component(f"{key}.{name}", probe) for name, probe in given.items()}
 
 
+def _trace(key: str, value: Any) -> bool | int:
+    """Return false, true, or the number of steps to score in each decade."""
+    if number(value) is None:
+        return switch(key, value)
+    return _whole(f"{key}, as the steps to score in each decade,", value, 1, _DENSEST_TRACE)
+
+
 def _text(_key: str, value: Any) -> str:
     return str(value or "").strip()
 
@@ -193,7 +207,7 @@ KEYS: dict[str, Key] = {
     "samples": Key("plan", None, "samples", "${ladder:${d},2,512,2}", _samples),
     "search": Key("plan", None, "search", {"low": 1.0, "high": 512.0, "tolerance": 0.1}, _search),
     "stop_when": Key("plan", None, "stop when", {}, _levels),
-    "trace": Key("plan", None, "trace", False, switch),
+    "trace": Key("plan", None, "trace", False, _trace),
     "study": Key("text", None, "study", "scratch", _study),
     "description": Key("text", None, "description", "", _text),
 }

@@ -28,7 +28,7 @@ class Point:
         The scores during training, as columns of equal length: `step`, `samples_seen` where it is
         known, and metrics. It is empty if the fit was not traced.
     traced
-        Whether a trace was asked for, even if the estimator could give none.
+        The `trace` that was asked for, even if the estimator could give none.
     """
 
     n: int
@@ -37,7 +37,7 @@ class Point:
     error: str | None = None
     notes: dict[str, Scalar] = field(default_factory=dict)
     trace: dict[str, list[float]] = field(default_factory=dict)
-    traced: bool = False
+    traced: bool | int = False
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Plan:
     rungs
         The sizes that the ladders of those commands asked for.
     trace
-        Whether each fit is to be scored while it trains.
+        Whether each fit is to be scored while it trains, or at how many steps of each decade.
     """
 
     samples: list[int]
@@ -71,7 +71,7 @@ class Plan:
     search: dict[str, float] | None = None
     earlier: list[str] = field(default_factory=list)
     rungs: list[int] = field(default_factory=list)
-    trace: bool = False
+    trace: bool | int = False
 
     def joined(self, other: "Plan") -> "Plan":
         """Return this plan with a memory of `other`, which is another plan of the same cell."""
@@ -102,13 +102,13 @@ class Plan:
         return dict(sorted(statuses.items()))
 
     def left(self, points: dict[int, Point]) -> list[int]:
-        """Return the sizes that have failed, are untried or lack their trace, given `points`."""
+        """Return the sizes that have failed, are untried or lack that trace, given `points`."""
         asked = (points if self.search else self.samples) if self.trace else ()
         return [
             n
             for n, status in self.statuses(points).items()
             if status in ("failed", "pending")
-            or (status == "finished" and n in asked and not points[n].traced)
+            or (status == "finished" and n in asked and str(points[n].traced) != str(self.trace))
         ]
 
     def _of_ladder(self, points: dict[int, Point]) -> dict[int, str]:

@@ -96,7 +96,7 @@ class Writer:
 
 @contextmanager
 def claim(store: Store, run_id: str, plan: Plan) -> Iterator[Writer | None]:
-    """Yield the only writer of the run `run_id`, or None if that run fulfils `plan`.
+    """Yield the only writer of the run `run_id`, or None if it is deleted or fulfils `plan`.
 
     Raises
     ------
@@ -104,7 +104,7 @@ def claim(store: Store, run_id: str, plan: Plan) -> Iterator[Writer | None]:
         If another process is computing the run.
     """
     with store.unowned(run_id) as run:
-        if run.fulfils(plan):
+        if run.is_deleted or run.fulfils(plan):
             yield None
             return
         with _owning(store, run):

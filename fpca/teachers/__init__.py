@@ -4,6 +4,7 @@ from fpca.teachers.embedding import embed
 from fpca.teachers.file import from_file
 from fpca.teachers.functions import (
     door,
+    formula,
     hermite,
     logistic,
     masked,
@@ -24,6 +25,7 @@ __all__ = [
     "door",
     "embed",
     "fan",
+    "formula",
     "from_file",
     "hermite",
     "logistic",

@@ -27,6 +27,7 @@ def embed(
     *,
     k: int | None = None,
     draw: Draw | None = None,
+    scaled: bool = True,
     lipschitz: float | None = None,
     mean: float | None = None,
     second_moment: float | None = None,
@@ -51,6 +52,8 @@ def embed(
     draw
         Takes z and a generator, and returns random training labels whose mean is the link. Such a
         teacher is not scaled, so that classes and counts keep their values.
+    scaled
+        Whether to scale the link. If not, the labels keep its own scale, and `noise` is in that.
     lipschitz
         The link's Lipschitz constant before scaling, where it is known exactly.
     mean, second_moment
@@ -59,8 +62,10 @@ def embed(
         A few words on the link, which are logged with each run.
     """
     given = _checked(link, k)
+    if keeps_scale := bool(draw) or not scaled:
+        check_size(given)
     # A power of two brings any link near 1 without round-off, so that its squares stay finite.
-    unit = 1.0 if draw else _unit(given)
+    unit = 1.0 if keeps_scale else _unit(given)
     reduced, drawn = _on_used_directions(given.scaled(unit), draw)
     if mean is None or second_moment is None:
         centre, variance, square = links.moments(reduced)
@@ -69,7 +74,7 @@ def embed(
     if second_moment is not None:
         square = second_moment * unit * unit
         variance = checks.positive("second_moment − mean²", square - centre**2)
-    scale = 1.0 if draw else 1 / math.sqrt(square)
+    scale = 1.0 if keeps_scale else 1 / math.sqrt(square)
     return Teacher(
         link=reduced.scaled(scale),
         subspace=frame(reduced.inputs, d, rng),
@@ -155,7 +160,6 @@ def _on_used_directions(
     used = on_row_space(link)[1].basis if isinstance(link, Network) else used_directions(link)
     drawn = draw and Function(draw, link.inputs, name="function draw")
     if drawn:
-        check_size(link)
         z = np.tile(links.probe_points(link.inputs), (8, 1))
         y = _checked_labels(drawn, z, link(z))
         used = _with_those_of(drawn, used, z, y)

@@ -1,17 +1,60 @@
-"""The built-in teachers that are not networks. The labels of each have a mean square of 1."""
+"""The teachers that are not networks: any link, and the built-in ones, which have E F² = 1."""
 
+import inspect
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy import special
 
+from fpca.formula import Formula
 from fpca.numerics import checks
 from fpca.numerics.types import Array
 from fpca.teachers.embedding import embed
 from fpca.teachers.teacher import Teacher
 
 MAX_ORDER = 12
+_ONE_ARRAY_EACH = "A link takes one array for each coordinate, as lambda z1, z2: z1 * z2 does."
 _MEDIAN_MAGNITUDE = 0.6745  # of a standard Gaussian, so that the door's two labels are as common
+
+
+def formula(
+    d: int, rng: np.random.Generator, link: str | Callable[..., Array], scaled: bool = True
+) -> Teacher:
+    """Return the teacher of any link.
+
+    Parameters
+    ----------
+    d
+        The dimension of the inputs.
+    rng
+        Draws the teacher's subspace.
+    link
+        A `Formula` in z1, z2, … as text, a function that takes one array for each coordinate, or a
+        `Network`.
+    scaled
+        Whether to scale the link to E F² = 1.
+    """
+    if hasattr(link, "inputs") and callable(link):
+        return embed(link, d, rng, scaled=scaled)
+    function = link if callable(link) else Formula.of_link(str(link))
+    if isinstance(function, Formula):
+        k = len(function.variables)
+    elif isinstance(function, np.ufunc):
+        k = function.nin
+    else:
+        parameters = inspect.signature(function).parameters.values()
+        k = sum(one.default is one.empty and one.kind < one.VAR_POSITIONAL for one in parameters)
+
+    def on_rows(z: Array) -> Array:
+        try:
+            return function(*z.T)
+        except IndexError as error:
+            raise ValueError(f"{_ONE_ARRAY_EACH} This one raised: {error}.") from error
+
+    if not k:
+        raise ValueError(_ONE_ARRAY_EACH)
+    return embed(on_rows, d, rng, k=k, scaled=scaled)
 
 
 def hermite(d: int, rng: np.random.Generator, order: int = 3) -> Teacher:

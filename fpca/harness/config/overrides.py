@@ -1,19 +1,18 @@
 """Hydra's override grammar, read into the values that a key takes."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any
 
 from fpca.harness.config import hydra_api, yaml_file
 from fpca.harness.config.catalog import Catalog
 from fpca.harness.config.spec import STATED, is_path
-from fpca.schema.keys import of_kind
+from fpca.schema.keys import number, of_kind
 
 MAX_CELLS = 20_000
 _FREE_TEXT = (*of_kind("text"), *(key for key in STATED if key.endswith(".label")))
-_MEANT_AS_GRAMMAR = re.compile(
-    r"^[\[{]|^(range|choice|glob)\s*\(|,\s*(,|$)|[][(){}].*,|,.*[][(){}]"
-)
+_MEANT_AS_GRAMMAR = re.compile(r"^[\[{]|^(range|choice|glob)\s*\(")
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,16 @@ def parse(arguments: list[str], catalog: Catalog) -> Axes:
         if key in grid:
             raise ValueError(f"The key {key} is given twice: for several values, write {key}=A,B.")
         grid[key] = Axis(values(key, text, catalog), add=name.startswith("+"), typed=True)
-    return grid
+    return with_link(grid)
+
+
+def with_link(grid: Axes) -> Axes:
+    """Return `grid` with its key `link` spelled out, as the teacher `formula` and its setting."""
+    if "link" in grid:
+        if grid.get("teacher", Axis(("formula",))).values != ("formula",):
+            raise ValueError("link chooses teacher=formula: leave out either link or teacher.")
+        grid = {"teacher": replace(grid["link"], values=("formula",))} | grid
+    return {"teacher." * (key.split(".")[0] == "link") + key: one for key, one in grid.items()}
 
 
 def values(key: str, text: str, catalog: Catalog) -> tuple[Any, ...]:
@@ -67,9 +75,10 @@ def values(key: str, text: str, catalog: Catalog) -> tuple[Any, ...]:
         yaml_file.check_numerals(text, in_yaml=False)
         found = hydra_api.parse_values(text, options, MAX_CELLS + 1)
     except hydra_api.NotInGrammar as error:
-        if is_path(key) or not _MEANT_AS_GRAMMAR.search(text):
-            # Plain text, with accents or brackets that the grammar refuses.
+        if is_path(key):  # with accents or brackets that the grammar refuses
             return tuple(part.strip() for part in text.split(","))
+        if (parts := _formulas(text)) is not None:
+            return tuple(parts)
         raise ValueError(
             f"Cannot read {key}={text}: write a list as [1,2], several values as 1,2, and text "
             "in quotes."
@@ -79,3 +88,25 @@ def values(key: str, text: str, catalog: Catalog) -> tuple[Any, ...]:
     if len(found) > MAX_CELLS:
         raise ValueError(f"{key}={text} has more values than the limit of {MAX_CELLS:,} cells.")
     return tuple(found)
+
+
+def _formulas(text: str) -> list[Any] | None:
+    """Return the values in a `text` that the grammar refuses, or None if it was meant as grammar.
+
+    They are formulas or other plain text, and lists of those. A comma within brackets parts none.
+    """
+    depths = accumulate((sign in "([") - (sign in ")]") for sign in text)
+    signs = list(zip(text, depths, strict=True))
+    if "," in text and signs[-1][1]:
+        return None
+    found: list[Any] = []
+    for part in "".join("\0" if one == (",", 0) else one[0] for one in signs).split("\0"):
+        if (part := part.strip()).startswith("[") and part.endswith("]"):
+            found.append(_formulas(part[1:-1]))
+        elif not part or _MEANT_AS_GRAMMAR.search(part):
+            return None
+        elif number(part) is not None or part[0] == part[-1] in "'\"":
+            found += hydra_api.parse_values(part, [], 1)
+        else:
+            found.append(part)
+    return None if None in found else found

@@ -112,7 +112,7 @@ def _take_shared(grids: list[Axes]) -> Axes:
 
 def _check_known(composer: Composer, cells: list[Axes], axes: Axes) -> None:
     """Refuse a key among the `axes` of the `cells` that no option has."""
-    top = [*KEYS, "hydra/launcher", *(f"search.{key}" for key in KEYS["search"].default)]
+    top = [*KEYS, "link", "hydra/launcher", *(f"search.{key}" for key in KEYS["search"].default)]
     known = {*top, *STATED}
     for cell in {str(resolve.chosen(cell)): cell for cell in cells}.values():
         for group, node in resolve.base(composer, cell)[1].items():

@@ -85,7 +85,7 @@ def _set(config: dict[str, Any], key: str, axis: Axis) -> bool:
             raise ValueError(f"Cannot set {key}: {'.'.join(parents)} is not a mapping.")
         return False
     default, value = holder[place], copy.deepcopy(axis.values[0])
-    if isinstance(default, bool) and "${" not in str(value):
+    if isinstance(default, bool) and key not in KEYS and "${" not in str(value):
         keys.switch(key, value)
     is_part = key == "search" and isinstance(value, dict)
     holder[place] = default | value if is_part else _like(default, value)

@@ -6,7 +6,8 @@ from typing import Any
 
 import yaml
 
-from fpca.schema.keys import GROUPS, KEYS, MAX_N, of_kind
+from fpca.formula import Formula
+from fpca.schema.keys import GROUPS, KEYS, MAX_N, is_scaled, of_kind
 from fpca.store import Plan
 
 TOLD = ("k", "lipschitz", "bound", "widths", "network", "link", "teacher", "noise", "draw")
@@ -16,6 +17,7 @@ STATEMENTS = ("label", "csq")
 STATING = ("filter", "estimator")
 STATED = tuple(f"{group}.{key}" for group in STATING for key in STATEMENTS)
 """Those keys in full. They are no part of a cell's identity."""
+_SCALING = ("noise", "outliers", "samples", "search", "stop_when")
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,11 @@ class Spec:
             for group, option in choices.items()
         }
         for key in of_kind("setting", "plan"):
-            config[key] = KEYS[key].check(key, given.get(key, KEYS[key].default))
+            value = given.get(key, KEYS[key].default)
+            found = _evaluated(value, config["d"], key == "samples") if key in _SCALING else value
+            config[key] = KEYS[key].check(key, found)
+            if is_scaled(value) and KEYS[key].kind == "setting":
+                config[key] = value  # as it was typed, so that it is one setting across d
         samples, search, stop_when = map(config.pop, ("samples", "search", "stop_when"))
         if samples == "all":
             raise ValueError("samples=all means all training rows of a table: use teacher=table.")
@@ -133,6 +139,16 @@ def mapped(node: Any, change: Callable[[str, Any], Any], key: str = "") -> Any:
 def is_path(key: str) -> bool:
     """Return whether `key` names files, as `teacher.path` and `weights_path` do."""
     return key.endswith(("path", "paths"))
+
+
+def _evaluated(node: Any, d: int, is_whole: bool) -> Any:
+    """Return `node` with the value of each formula in d."""
+
+    def value(text: str) -> float:
+        found = Formula(text, ("d",)).at(d)
+        return round(found) if is_whole else found
+
+    return mapped(node, lambda _, one: value(one) if is_scaled(one) else one)
 
 
 def _parts(node: Any) -> dict[Any, Any]:

@@ -89,7 +89,7 @@ class StudyReader:
                 raise ValueError(f"The key {key} is given twice.")
             else:
                 own[key] = Axis(self._values(key, value), add=name != key)
-        grids = [own]
+        grids = [overrides.with_link(own)]
         for alternatives in nested:
             grids = _cross(grids, alternatives)
         return grids

@@ -13,9 +13,12 @@ import numpy as np
 
 from fpca.data import Gaussian, InputLaw, LabelNoise, Synthetic, Task
 from fpca.harness.config.spec import TOLD_MARK, Spec
+from fpca.harness.trial import scaling
+from fpca.schema.keys import is_scaled
 from fpca.schema.names import unknown
 from fpca.teachers import Teacher, at_random
 
+Told = Callable[[str], Any]
 _STREAMS = ("teacher", "data", "test", "estimator", "probes", "subspace")
 _OF_PREDICTIONS = ("test_loss", "test_error")
 
@@ -35,9 +38,11 @@ class Components:
         self.config = config = spec.config
         node = json.dumps(config["teacher"], sort_keys=True)
         made = _teacher_or_task(node, config["d"], config["seed"], key)
-        law = _build(config.get("noise_law", "gaussian"))
-        noise = LabelNoise(config["noise"], law, config.get("outliers", 0.0))
-        self.task = _task(self._placed(made), _build(config.get("inputs")), noise)
+        law = self._build(config.get("noise_law", "gaussian"))
+        sizes = config["noise"], config.get("outliers", 0.0)
+        level, share = (scaling.value(one, config["d"]) if is_scaled(one) else one for one in sizes)
+        noise = LabelNoise(level, law, share)
+        self.task = _task(self._placed(made), self._build(config.get("inputs")), noise)
         if spec.search and not (self.task.teacher or spec.stop_when.keys() & _OF_PREDICTIONS):
             raise ValueError(
                 f"A table has no teacher, so no fit has a value of {' or '.join(spec.stop_when)} "
@@ -51,7 +56,9 @@ class Components:
     def source(self, n: int, node: dict[str, Any] | None = None) -> Any:
         """Return the cell's source of n samples or, if a `node` is given, the one it names."""
         seed = _seed(self.config["seed"], "data")
-        source = _build(node or self.config["source"], self.told, task=self.task, n=n, seed=seed)
+        source = self._build(
+            node or self.config["source"], self.told, task=self.task, n=n, seed=seed
+        )
         may_skip_whitening = self._whiten(self.config["estimator"].get("whiten")) is False
         if not (source.in_memory or self.task.is_isotropic or may_skip_whitening):
             raise ValueError(
@@ -64,7 +71,7 @@ class Components:
         """Return a new estimator, with `whiten` and `random_state` filled in at every depth."""
         seed = int(self.rng("estimator").integers(2**31))
         node = self._filled(self.config["estimator"], seed)
-        estimator = _build(node, self.told)
+        estimator = self._build(node, self.told)
         # A function may have made it, or its parts, without a node for each.
         parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
         unseeded = [
@@ -79,7 +86,7 @@ class Components:
 
     def component(self, key: str) -> Any:
         """Return the object that the config holds under `key`."""
-        return _build(self.config[key], self.told)
+        return self._build(self.config[key], self.told)
 
     def told(self, name: str) -> Any:
         """Return the value of `${told:name}`, or raise `ValueError` if the task has none."""
@@ -117,6 +124,9 @@ class Components:
             facts["told.lipschitz_is_exact"] = self.told("lipschitz_is_exact")
         return facts
 
+    def _build(self, node: Any, told: Told | None = None, /, **extra: Any) -> Any:
+        return _build(node, self.config["d"], told or _nothing_told, **extra)
+
     def _whiten(self, setting: Any) -> Any:
         """Return what an estimator's key `whiten` means on this task."""
         if setting is None:
@@ -144,7 +154,7 @@ class Components:
             return made
         if not isinstance(made, Teacher):
             raise ValueError("A table has no teacher to place: leave the key subspace out.")
-        placed = _build(node, teacher=made, rng=self.rng("subspace"))
+        placed = self._build(node, teacher=made, rng=self.rng("subspace"))
         if not isinstance(placed, Teacher):
             raise ValueError("The function of a subspace must return teacher.placed(subspace).")
         return placed
@@ -163,7 +173,7 @@ def target(name: str) -> Any:
 
 def table_shape(node: dict[str, Any]) -> tuple[int, int]:
     """Return the number of training rows and d of the table that a teacher's config names."""
-    table = _build(node, d=None, rng=np.random.default_rng(0))
+    table = _build(node, 0, _nothing_told, d=None, rng=np.random.default_rng(0))
     return table.max_rows, table.d
 
 
@@ -173,7 +183,8 @@ def _seed(seed: int, stream: str) -> np.random.SeedSequence:
 
 @lru_cache(maxsize=32)
 def _teacher_or_task(node: str, d: int, seed: int, _key: str) -> Teacher | Task:
-    made = _build(json.loads(node), d=d, rng=np.random.default_rng(_seed(seed, "teacher")))
+    rng = np.random.default_rng(_seed(seed, "teacher"))
+    made = _build(json.loads(node), d, _nothing_told, d=d, rng=rng)
     if not isinstance(made, Teacher | Task):
         raise ValueError("A teacher's function must return a Teacher: see fpca.teachers.embed.")
     if made.d != d:
@@ -197,7 +208,7 @@ def _nothing_told(name: str) -> Any:
     raise ValueError(f"The task's own settings cannot use ${{told:{name}}}.")
 
 
-def _build(node: Any, told: Callable[[str], Any] = _nothing_told, /, **extra: Any) -> Any:
+def _build(node: Any, d: int, told: Told, /, **extra: Any) -> Any:
     """Return the object that `node` describes, called with the `extra` keywords too.
 
     It does what Hydra's `instantiate` does, but it does not copy each argument into a config,
@@ -206,17 +217,21 @@ def _build(node: Any, told: Callable[[str], Any] = _nothing_told, /, **extra: An
     if isinstance(node, str) and node.startswith(TOLD_MARK):
         return told(node.removeprefix(TOLD_MARK))
     if isinstance(node, list):
-        return [_build(item, told) for item in node]
+        return [_build(item, d, told) for item in node]
     if not isinstance(node, dict):
         return node
-    keywords = {key: _build(value, told) for key, value in node.items()}
+    keywords = {key: _build(value, d, told) for key, value in node.items()}
     if "_target_" not in keywords:
         return keywords
     name, arguments = keywords.pop("_target_"), keywords.pop("_args_", [])
     is_partial = keywords.pop("_partial_", False)
     keywords.pop("_convert_", None)  # containers are plain already
     call = target(name)
-    _check_keywords(name, call, keywords)
+    parameters = _parameters(call)
+    if parameters is not None and all(one.kind != one.VAR_KEYWORD for one in parameters.values()):
+        for key in keywords.keys() - parameters.keys():
+            raise ValueError(unknown(f"keyword of {name}", key, parameters))
+    keywords = {k: scaling.at(d, one, (parameters or {}).get(k)) for k, one in keywords.items()}
     if is_partial and not extra:
         return partial(call, *arguments, **keywords)
     try:
@@ -227,13 +242,6 @@ def _build(node: Any, told: Callable[[str], Any] = _nothing_told, /, **extra: An
                 f"{error}. To hand over the function, add `_partial_: true`."
             ) from None
         raise
-
-
-def _check_keywords(name: str, call: Callable[..., Any], keywords: dict[str, Any]) -> None:
-    parameters = _parameters(call)
-    if parameters is not None and all(one.kind != one.VAR_KEYWORD for one in parameters.values()):
-        for key in keywords.keys() - parameters.keys():
-            raise ValueError(unknown(f"keyword of {name}", key, parameters))
 
 
 def _takes_a_seed(node: dict[str, Any]) -> bool:
