@@ -16,7 +16,7 @@ from fpca.store.location import VARIABLE, Location, locate
 from fpca.store.records import FORMAT, PREFIX, Experiment, Run
 from fpca.store.retries import Retries, StoreError
 from fpca.store.sqlite import Sqlite
-from fpca.store.upgrade import is_of_a_table
+from fpca.store.upgrade import MODELS, is_of_a_table
 
 if TYPE_CHECKING:  # each is slow to import, and `fpca status` needs none
     import pandas as pd
@@ -162,7 +162,7 @@ class Store:
         fitted = sorted(size for size, point in run.points.items() if not point.error)
         if n not in fitted:
             raise ValueError(f"The run {run.name!r} has no fit at n = {n}, only at {fitted}.")
-        for name in ("model", "weights"):  # format 1 has only the second
+        for name in MODELS:
             if artifact_name(name, n) in self._listing(run, name):
                 return StoredModel.stored(
                     self.arrays(run_id, n, name), is_of_a_table(run.cell.settings)

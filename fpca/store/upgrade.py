@@ -1,9 +1,14 @@
 """Reading the records of an older format as those of the present one. Nothing is rewritten."""
 
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from fpca.store.plan import Scalar
 
+MODELS = ("model", "weights")
+"""The arrays that may hold a fit's predictor, the best first. Format 1 has only the second."""
+Pairs = frozenset[tuple[str, Scalar]]
 _ADDED: dict[str, Scalar] = {
     "inputs": "gaussian",
     "noise_law": "gaussian",
@@ -31,6 +36,7 @@ _ADDED_TO_OPTIONS: dict[tuple[str, str], dict[str, Scalar]] = {
     ("estimator", "online_sgd"): _OF_SGD,
     ("estimator", "reused_sgd"): _OF_SGD,
 }
+"""The keys that an option has gained, with the values that its runs had before, in any format."""
 _LABELS: dict[Scalar, str] = {
     "adamw": "AdamW",
     "filtered_pca": "Filtered PCA (Algorithm 1)",
@@ -64,6 +70,9 @@ def upgraded(records: dict[str, Any], overrides: str) -> dict[str, Any]:
     cell, plan = records["cell"], records["plan"]
     if cell.pop("slot", None) is not None:  # format 1 has this field, and no number
         cell |= {"format": 1, "facts": _named(cell["settings"], cell["facts"])}
+    for (group, option), added in _ADDED_TO_OPTIONS.items():
+        for key, value in added.items() if cell["settings"].get(group) == option else ():
+            cell["settings"].setdefault(f"{group}.{key}", value)
     if cell["format"] >= 3:
         return records
     cell["settings"] = _settings(cell["settings"])
@@ -78,17 +87,36 @@ def upgraded(records: dict[str, Any], overrides: str) -> dict[str, Any]:
     return records
 
 
+def comparable(settings: Sequence[Pairs], formats: Sequence[int]) -> list[Pairs]:
+    """Return the `settings` of some cells of the given `formats`, equal wherever the cell is one.
+
+    A release may add or drop a key, or turn the default of a switch from false to null. So a cell
+    that differs in no other way from one of a later format takes the settings of that one.
+    """
+    if len(set(formats)) < 2:
+        return list(settings)
+    seen: dict[Hashable, list[tuple[int, Pairs]]] = defaultdict(list)
+    found = list(settings)
+    for index in sorted(range(len(found)), key=formats.__getitem__, reverse=True):
+        own = dict(found[index])
+        alike = seen[tuple(map(own.get, ("teacher", "estimator", "d", "seed")))]
+        for number, pairs in alike:
+            if number > formats[index] and all(
+                own.get(key, one) == one or {own[key], one} == {False, None} for key, one in pairs
+            ):
+                found[index] = pairs
+                break
+        alike.append((formats[index], found[index]))
+    return found
+
+
 def is_of_a_table(settings: dict[str, Scalar]) -> bool:
     """Return whether the cell with these `settings` learns from a table, which no format states."""
     return "teacher.held_out" in settings
 
 
 def _settings(given: dict[str, Scalar]) -> dict[str, Scalar]:
-    settings = {} if is_of_a_table(given) else dict(_ADDED)
-    for (group, option), added in _ADDED_TO_OPTIONS.items():
-        if given.get(group) == option:
-            settings |= {f"{group}.{key}": value for key, value in added.items()}
-    settings |= given
+    settings = ({} if is_of_a_table(given) else _ADDED) | given
     # The default of the SGDs has a new name, and differs only on inputs that it used to whiten.
     is_sgd = settings["estimator"] in ("online_sgd", "reused_sgd")
     is_white = settings.get("inputs") not in ("correlated", "power_law")

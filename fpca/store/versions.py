@@ -5,12 +5,12 @@ A cell has several runs once `--force` or a change of code has made it run again
 
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from fpca.schema.series import is_version
-from fpca.store.records import MERGED, Cell, Run, Scalar
+from fpca.store.records import MERGED, Run, Scalar
+from fpca.store.upgrade import Pairs, comparable
 
 _LISTED = 5
 
@@ -39,25 +39,24 @@ def surviving(recorded: list[Run]) -> list[Run]:
 
     So deleting a result never brings back an older one, and the next sweep computes the cell.
     """
-    deleted: dict[Hashable, list[tuple[Run, _Outline]]] = defaultdict(list)
-    for run in recorded:
-        if run.is_deleted and run.points:
-            outline = _Outline.of(run.cell)
-            deleted[outline.core].append((run, outline))
+    if not (gone := [run for run in recorded if run.is_deleted and run.points]):
+        return [run for run in recorded if not run.is_deleted]
+    outlines, deleted = _outlines(recorded), defaultdict(list)
+    for run in gone:
+        deleted[outlines[run.id]].append(run)
 
     def ranks(run: Run) -> tuple[float, float]:
         # A run that is merged in afterwards was never replaced, however long ago it was planned.
         return run.plan.time, max(run.plan.time, float(run.marks.get(MERGED, 0)))
 
     def was_replaced(run: Run) -> bool:
-        own = _Outline.of(run.cell)
         return any(
-            all(map(operator.gt, ranks(gone), ranks(run))) and not _stands_in(run, gone)
-            for gone, outline in deleted.get(own.core, [])
-            if own.is_cell_of(outline)
+            all(map(operator.gt, ranks(one), ranks(run))) and not _stands_in(run, one)
+            for one in deleted[outlines[run.id]]
+            if _probes_agree(run, one)
         )
 
-    return [run for run in recorded if not (run.is_deleted or (deleted and was_replaced(run)))]
+    return [run for run in recorded if not (run.is_deleted or was_replaced(run))]
 
 
 def agree(one: dict[str, str], other: dict[str, str]) -> bool:
@@ -123,48 +122,31 @@ def _subject(key: str, settings: dict[str, Scalar]) -> str:
 
 def _one_of_each(history: list[Run], keeps_older: Callable[[Run, Run], bool]) -> list[Run]:
     """Return the `history` without the runs that a later run of the same cell replaces."""
-    outlines = {run.id: _Outline.of(run.cell) for run in history}
-    is_one_format = len({run.cell.format for run in history}) == 1
-    groups: dict[Hashable, list[Run]] = defaultdict(list)
+    outlines = _outlines(history)
+    groups: dict[Pairs, list[Run]] = defaultdict(list)
     for run in history:
-        outline = outlines[run.id]
-        kept = groups[outline.settings if is_one_format else outline.core]
-        same = [one for one in kept if outline.is_cell_of(outlines[one.id])]
+        kept = groups[outlines[run.id]]
+        same = [one for one in kept if _probes_agree(run, one)]
         if not any(keeps_older(older, run) for older in same):
             kept[:] = [*(one for one in kept if one not in same), run]
     return [run for kept in groups.values() for run in kept]
 
 
-@dataclass(frozen=True)
-class _Outline:
-    """A cell's settings without digests, by which it is known across versions of the code."""
+def _outlines(runs: list[Run]) -> dict[str, Pairs]:
+    """Return, by id, the settings by which each run's cell is known across versions of the code."""
+    found = comparable([_pairs(run) for run in runs], [run.cell.format for run in runs])
+    return {run.id: pairs for run, pairs in zip(runs, found, strict=True)}
 
-    settings: frozenset[tuple[str, Scalar]]
-    probes: frozenset[tuple[str, Scalar]]
-    core: tuple[Scalar, ...]
-    format: int
 
-    @classmethod
-    def of(cls, cell: Cell) -> "_Outline":
-        own, probes = (
-            frozenset((key, cell.settings[key]) for key in keys)
-            for keys in _parted(tuple(cell.settings))
-        )
-        core = tuple(map(cell.settings.get, ("teacher", "estimator", "d", "seed")))
-        return cls(own, probes, core, cell.format)
+def _probes_agree(one: Run, other: Run) -> bool:
+    # Adding or dropping a probe leaves it the same cell, but two values of one make two.
+    ours, theirs = _pairs(one, of_probes=True), _pairs(other, of_probes=True)
+    return ours <= theirs or theirs <= ours
 
-    def is_cell_of(self, other: "_Outline") -> bool:
-        # Adding or dropping a probe leaves it the same cell, but two values of one make two.
-        if not (self.probes <= other.probes or other.probes <= self.probes):
-            return False
-        if self.format == other.format:
-            return self.settings == other.settings
-        # A release may add or drop a key, or turn the default of a switch from false to null.
-        theirs = dict(other.settings)
-        return all(
-            theirs.get(key, one) == one or {theirs[key], one} == {False, None}
-            for key, one in self.settings
-        )
+
+def _pairs(run: Run, of_probes: bool = False) -> Pairs:
+    settings = run.cell.settings
+    return frozenset((key, settings[key]) for key in _parted(tuple(settings))[of_probes])
 
 
 @cache

@@ -69,6 +69,45 @@ def test_a_store_of_format_2_exports_reports_and_predicts_as_it_did(bare):
         store.model(run_id, 50).predict(pd.read_csv(old.folder / "t.csv")[["c", "b", "a"]])
 
 
+def test_a_store_of_format_3_opens_whole(bare):
+    old = unpacked(bare, 3)
+    for name, option in {"old.csv": "--stages", "old-traces.csv": "--traces"}.items():
+        old.run(f"export old {option} --out now.csv")
+        then, now = (
+            pd.read_csv(old.folder / one).sort_values(["run_id", "n"], ignore_index=True)
+            for one in (name, "now.csv")
+        )
+        pd.testing.assert_frame_equal(now[then.columns], then)
+    old.run("report old")
+
+    store = old.store
+    assert store.experiment("old").description.startswith("Begun by")
+    for fit in json.loads((old.folder / "predictions.json").read_text()):
+        assert store.model(fit["run_id"], fit["n"]).predict(fit["X"]) == pytest.approx(fit["y"])
+    (run_id,) = store.table("old").query("teacher == 'table'")["run_id"]
+    model, rows = store.model(run_id, 50), pd.read_csv(old.folder / "t.csv")
+    assert model.predict(rows[["c", "b", "a"]]) == pytest.approx(rows["y"], abs=0.5)
+
+
+def test_the_runs_of_format_3_are_computed_again_though_their_modules_have_moved(bare):
+    old = unpacked(bare, 3)
+    ids = {run.cell.settings["estimator"]: run.id for run in old.store.runs("old")}
+    for estimator in ("ridge", "online_sgd"):  # on a table, and with a trace
+        assert "the numbers agree" in old.run(f"rerun {ids[estimator]}").out
+    advice = old.refusal(f"rerun {ids['spectral']}").rpartition("`fpca ")[2].partition("`")[0]
+    assert "the numbers agree" in old.run(advice).out  # with the plug-in that the store holds
+
+
+def test_a_new_run_replaces_the_run_of_format_3_of_its_cell(bare):
+    old = unpacked(bare, 3)
+    before = {run.id for run in old.store.runs("old")}
+    old.run("run study=old teacher=abs d=6 estimator=online_sgd estimator.width=2 samples=40")
+    table = "teacher=table teacher.path=t.csv teacher.target=y"
+    old.run(f"run study=old {table} estimator=ridge samples=50")
+    after = {run.id for run in old.store.runs("old")}
+    assert len(after) == 3 and len(after - before) == 2
+
+
 @pytest.mark.parametrize(("number", "seeds"), [(1, "1,2"), (2, "1")])
 def test_old_runs_join_new_ones_of_their_task_but_never_on_one_line(bare, number, seeds):
     old, cell = unpacked(bare, number), "study=old teacher=abs estimator=spectral d=6 samples=200"
@@ -88,7 +127,7 @@ def test_old_runs_join_new_ones_of_their_task_but_never_on_one_line(bare, number
     assert set(store.table("old").query("estimator == 'spectral'")["loss_scale"]) == {"variance"}
 
 
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("number", [1, 2, 3])
 def test_it_merges_into_a_new_store(bare, store, number):
     old = unpacked(bare, number)
     merge(str(old.folder / "fpca-store"), into=store)
