@@ -53,7 +53,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         add("study", metavar="STUDY", nargs="?" if name == "status" else None)
     if name == "report":
         add("name", metavar="NAME_OR_SCRIPT")
-        add("--venue", help="icml, neurips, iclr, jmlr or slides")
+        add("--venue", help="such as icml, neurips, aistats or slides")
     if name in ("demo", "run", "sweep", "plan", "report", "limit"):
         add("overrides", nargs="*", default=[], metavar="KEY=VALUE")
     if name == "run":

@@ -10,8 +10,6 @@ from functools import partial
 from importlib import resources
 from pathlib import Path
 
-import matplotlib.style
-
 from fpca.reporting.figures.venues import VENUES
 from fpca.reporting.output import Written, folder_name, write
 from fpca.reporting.report import Report
@@ -82,7 +80,7 @@ def make_report(
     folder = Path(out) if out else Path("fpca-reports", folder_name(label))
     command = shlex.join(["fpca", "report", name, "--venue", venue, *options])
     # From Matplotlib's defaults, so that a user's own settings do not change the bytes.
-    with matplotlib.style.context(VENUES[venue].style(), after_reset=True):
+    with VENUES[venue].styled():
         report = Report(table, store.arrays, VENUES[venue], chosen, partial(store.traces, study))
         found.build(report)
         return write(report, folder, study, command, partial(serving.link, store, study))

@@ -16,7 +16,7 @@ MAX_N = 10**12
 MAX_RUNGS = 500
 _MAX_STUDY_NAME = 200
 _FINEST_TOLERANCE = 1e-3
-_DENSEST_TRACE = 200
+_DENSEST_TRACE = 1000
 
 Kind = Literal["group", "setting", "plan", "text"]
 Role = Literal["task", "method"]

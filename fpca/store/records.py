@@ -19,7 +19,11 @@ PREFIX = "mlflow.fpca."  # the UI hides tags that start with "mlflow."
 FORMAT_TAG, PORTABLE, GIVEN = (PREFIX + name for name in ("format", "portable", "description"))
 OWNER, HEARTBEAT, FORCED = (PREFIX + name for name in ("owner", "heartbeat", "forced"))
 REDONE, MERGED, SHOWN, LISTED = (PREFIX + name for name in ("redone", "merged", "shown", "listed"))
-_MARKS = (OWNER, HEARTBEAT, FORCED, REDONE, MERGED, SHOWN, LISTED)
+TASK, MACHINE, BATCH = (PREFIX + name for name in ("task", "machine", "batch"))
+"""A few values of a user's task, where the run was computed, and which runs vouch for it."""
+LASTING = (FORCED, REDONE, TASK, MACHINE, BATCH)
+"""The marks that go with a run into another store."""
+_MARKS = (*LASTING, OWNER, HEARTBEAT, MERGED, SHOWN, LISTED)
 DESCRIPTION = "mlflow.note.content"
 MAX_TEXT = 5000
 """The longest tag or parameter that every MLflow backend takes."""

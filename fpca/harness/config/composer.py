@@ -39,11 +39,14 @@ def ladder(d: int, first: float, last: float, ratio: float = 2) -> list[int]:
     return [max(1, round(d * first * ratio**step)) for step in range(rungs)]
 
 
-def told(fact: str) -> str:
-    """Return the mark that stands for `fact` until the cell's teacher has been built."""
+def told(fact: str, needed: object = True) -> str | None:
+    """Return the mark that stands for `fact` until the cell's teacher has been built.
+
+    If the setting for which it is `needed` is null, nothing is told.
+    """
     if fact not in TOLD:
         raise ValueError(unknown("fact about the teacher", fact, TOLD))
-    return TOLD_MARK + fact
+    return None if needed is None else TOLD_MARK + fact
 
 
 class Composer:

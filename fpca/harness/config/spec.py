@@ -10,7 +10,10 @@ from fpca.formula import Formula
 from fpca.schema.keys import GROUPS, KEYS, MAX_N, is_scaled, of_kind
 from fpca.store import Plan
 
-TOLD = ("k", "lipschitz", "bound", "widths", "network", "link", "teacher", "noise", "draw")
+TOLD = (
+    *("k", "lipschitz", "bound", "widths", "network", "link", "teacher", "subspace"),
+    *("noise", "draw"),
+)
 TOLD_MARK = "told:"
 STATEMENTS = ("label", "csq")
 """The keys with which an estimator's or a filter's YAML file states its name and its class."""

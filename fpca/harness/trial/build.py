@@ -101,7 +101,7 @@ class Components:
                 f"A table has no teacher, so ${{told:{name}}} has no value. Set that key "
                 f"yourself, or use a method that is not told it, as in {example}."
             )
-        if name in ("teacher", "network") and not self.task.is_isotropic:
+        if name in ("teacher", "network", "subspace") and not self.task.is_isotropic:
             raise ValueError(
                 f"${{told:{name}}} would not hold for whitened inputs: use isotropic inputs such "
                 "as inputs=gaussian, or a method that is not told the teacher."
