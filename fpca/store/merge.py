@@ -135,7 +135,7 @@ def _create(
 ) -> Run:
     """Return a copy of `run` without results, which is planned `after` the run that it corrects."""
     plan = replace(run.plan, time=max(run.plan.time, after.plan.time + 1e-3 if after else 0))
-    marks = {key: run.marks[key] for key in (records.FORCED, records.REDONE) if key in run.marks}
+    marks = {key: run.marks[key] for key in records.LASTING if key in run.marks}
     tags = theirs.tags(run.id) | tags | marks
     tags |= {"merged_from": run.id, records.MERGED: str(time.time())}
     tags |= encode(run.cell) | encode(plan) | encode_versions(run.versions)

@@ -1,5 +1,6 @@
 """Reading the records of an older format as those of the present one. Nothing is rewritten."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -108,6 +109,12 @@ def comparable(settings: Sequence[Pairs], formats: Sequence[int]) -> list[Pairs]
                 break
         alike.append((formats[index], found[index]))
     return found
+
+
+def unmarked(description: str) -> str:
+    """Return a study's `description` without the summary that formats 2 and 3 put between marks."""
+    marked = r"(?s)\s*<!-- fpca rewrites the text from here -->.*?<!-- to here -->"
+    return re.sub(marked, "", description)
 
 
 def is_of_a_table(settings: dict[str, Scalar]) -> bool:

@@ -20,13 +20,13 @@ from fpca.store.records import (
     MAX_NAME,
     MAX_TEXT,
     SHOWN,
-    SUMMARY_MARKS,
     Run,
 )
 from fpca.store.store import Store
 from fpca.store.ui import presentation, views
 from fpca.store.writer import Writer
 
+SUMMARY_MARKS = ("<!-- fpca rewrites the text from here -->", "<!-- to here -->")
 FIGURE = "study/overview.png"
 # The UI can neither scale a picture nor scroll the overview, which must fit a window of 800 pixels.
 _ROOM, _WIDEST, _LEAST, _LINE = 660, 900, 150, 22  # pixels
