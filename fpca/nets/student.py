@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize
 
-from fpca.core.activations import ACTIVATIONS, rounded_relu
+from fpca.core.activations import activation_named, rounded_relu
 from fpca.core.backprop import Pass, views
 from fpca.core.network import Network
 from fpca.numerics.types import Array
@@ -87,7 +87,7 @@ class Projected:
         The kernel is taken on the rows X, with the penalty `decay`. The time grows as len(X)³.
         """
         assert self.projection is not None
-        activation = ACTIVATIONS[self.link.activation]
+        activation = activation_named(self.link.activation)
         forward = Pass(self.link.layers(np.float32), self.projection @ X.T, activation)
         slopes = forward.backward(np.ones(len(X)))
         slopes.append(forward.input_slopes(slopes))
@@ -123,7 +123,7 @@ class _Objective:
     ) -> None:
         self._X, self._y = X.astype(np.float32, copy=False), y.astype(np.float32, copy=False)
         name, self._start = student.link.activation, student.link.layers(np.float32)
-        self._activation = rounded_relu(rounding) if name == "relu" else ACTIVATIONS[name]
+        self._activation = rounded_relu(rounding) if name == "relu" else activation_named(name)
         self._depth = len(self._start)
         self._decays = [np.full(layer.shape[1], decay, np.float32) for layer in self._start]
         biases = [_BIAS_DECAY] * (self._depth - 1) + [0]
