@@ -16,7 +16,7 @@ def build(report: Report) -> None:
     for panel, rows in report.facets("eigengaps", caption, gaps, aspect=0.5):
         panel.lines(rows, "n/d", log="x", bars=True, ylabel="eigenvalue gap")
         panel.level(0, "noise edge")
-        panel.explained.append("A seed has a round only if its earlier ones found a direction.")
+        panel.explained.append("A round counts only the seeds that came so far.")
 
     last = rounds[rounds["n/d"] == rounds["n/d"].max()]
     if len(first := curves(last[last["round"] == 0], "eigengap", axes=["target"])):

@@ -23,14 +23,7 @@ def build(report: Report) -> None:
         links, dots, curves, strict=True
     ):
         left.ax.sharex(dots[0].ax)
-        own = fitted[fitted["target"] == target]
-        left.dots(own, "series", log=False, among=fitted)
-        for row in own[own["bound"] == "?"].to_dict("records"):
-            place = (0.63, list(fitted["series"].unique()).index(row["series"]))
-            style = {"ha": "center", "va": "center", "fontsize": "small", "color": "0.4"}
-            left.ax.annotate(
-                "too few $d$ in reach", place, xycoords=("axes fraction", "data"), **style
-            )
+        left.dots(fitted[fitted["target"] == target], "series", log=False, among=fitted)
         right.lines(_by_method(thresholds(rows, success)), "d", bars=True)
         for panel in (left, right):
             panel.title(f"{target}\nleaps {information:g} and {generative:g}")
@@ -42,7 +35,7 @@ def build(report: Report) -> None:
 
     ours = fitted[(fitted["estimator"] == "filtered_pca") & (fitted["bound"] == "")]
     said = [
-        f"d^{row['value']:.2f} on {row['target']} (CSQ bound d^{row['CSQ exponent']:g})"
+        f"{text.power(row)} on {row['target']} (CSQ bound d^{row['CSQ exponent']:g})"
         for row in ours.to_dict("records")
     ]
     if said:

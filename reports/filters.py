@@ -7,8 +7,8 @@ from fpca.reporting import Report, curves, script
 def build(report: Report) -> None:
     usual = report.where(**{"filter.keep": [0.1, None]})
     caption = (
-        "Left: the overlap under each filter. Middle and right: at the largest n, the gap peaks "
-        "at a moderate threshold τ, since a high one keeps too few rows."
+        "The overlap under each filter (left), and at the largest n the gap and the share of rows "
+        "kept against the threshold τ."
     )
     left, middle, right = report.figure("filters", caption, panels=3, aspect=0.85)
     overlap = curves(usual, "overlap", axes=["n/d"])

@@ -25,13 +25,9 @@ def build(report: Report) -> None:
     scaling, success = report.runs.drop(precise.index), report.success("overlap")
     fans, others = (scaling[(scaling["teacher"] == "fan") == is_fan] for is_fan in (True, False))
 
-    fitted = exponents(fans, success).query("bound == ''")
-    spans = [
-        f"{text.span(rows['value'])} for {name}"
-        for name, rows in fitted.groupby("series", sort=False)
-    ]
-    if spans:
-        report.answer = f"Across the fans, the exponent of n* in d is {text.listed(spans)}."
+    fitted = exponents(fans, success).query("bound == ''").to_dict("records")
+    if said := [f"{text.power(row)} on the {row['target']}" for row in fitted]:
+        report.answer = f"The samples that Algorithm 1 needs grow like {text.listed(said)}."
 
     caption = "Samples needed against d. Theorem 1 lets the teacher change only the constant."
     for name, runs, one, aspect in (
@@ -51,9 +47,8 @@ def build(report: Report) -> None:
             panel.key("exponent", exponents(rows, one))
 
     caption = (
-        "Top: the cost of a test loss of ε on the fan of order 2. Bottom: the cost of the "
-        "Lipschitz constant, over the fans of higher order at the largest d. Times are those of "
-        "each seed's least fit that succeeds."
+        "Samples and time against the test loss ε on the fan of order 2 (top), and against the "
+        "Lipschitz constant of the other fans (bottom)."
     )
     panels = report.figure("costs", caption, panels=4, columns=2, aspect=0.5)
     criteria = {epsilon: Success("test_loss", epsilon) for epsilon in EPSILONS}

@@ -12,9 +12,12 @@ def build(report: Report) -> None:
 
     large = report.runs[report.runs["n"] >= report.runs["n"].median()]
     rates = slopes(large, "test_loss", "n", axes=["noise"])
-    spans = [f"{text.span(rows['value'])} for {name}" for name, rows in rates.groupby("series")]
-    if spans:
-        report.answer = f"The exponent of the excess loss in n is {text.listed(spans)}."
+    noisiest = rates[(rates["noise"] == rates["noise"].max()) & (rates["bound"] == "")]
+    if said := [f"{' '.join(text.estimate(r))} for {r['series']}" for _, r in noisiest.iterrows()]:
+        report.answer = (
+            f"Under a noise of {rates['noise'].max():g}, the exponent of the excess loss in n is "
+            f"{text.listed(said)}."
+        )
     report.table("rates", "The rate over the upper half of the ladder.", rates, columns="noise")
     loss = curves(report.runs, "test_loss", axes=["noise", "n"])
     report.table("test_loss", "Excess loss.", loss, columns="n", rows=["noise", "series"])

@@ -2,7 +2,7 @@
 
 from fpca.reporting import Report, has_ladders, measuring, overview, script, swept
 
-TRACED = ("alignment", "overlap", "test_loss")
+TRACED = ("alignment", "overlap", "test_loss", "training_loss")
 CURVES = ("test_loss", "test_error", "subspace_error", "overlap", "fit_seconds")
 
 
@@ -12,9 +12,8 @@ def build(report: Report) -> None:
     axes, has_needs = swept(runs), has_ladders(runs)
     for success in aims:
         overview.needed_table(report, success)
-    # The first figure opens the page. Without an n*, the end of a trace shows the answer.
-    for draw in (_needs, _traces) if has_needs else (_traces, _needs):
-        draw(report)
+    _traces(report)  # the first figure opens the page
+    _needs(report)
 
     for success in aims:
         if has_needs and "d" in axes:
@@ -41,9 +40,12 @@ def _needs(report: Report) -> None:
 def _traces(report: Report) -> None:
     """Draw each traced metric, the study's main one first. The medians are shown unfolded."""
     traces = report.traces
+    held = [column for column in traces if traces[column].notna().any()]
     for metric in dict.fromkeys([*(success.metric for success in report.aims[:1]), *TRACED]):
-        if metric in traces and traces[metric].notna().any():
+        if metric in held:
             overview.trace_figure(report, metric)
             report.exhibits[-1].is_open = True
             if traces["seed"].nunique() > 1:
                 overview.trace_figure(report, metric, seeds=True)
+    for metric in [one for one in TRACED if f"{one}/2" in held][:1]:
+        overview.trace_figure(report, f"{metric}/J")

@@ -18,9 +18,9 @@ def build(report: Report) -> None:
         columns="fit",
         rows=["target"],
     )
-    if len(exponents):
-        found = text.span(exponents["value"])
-        report.answer = f"The disagreement has the exponent {found} in α, and Lemma 8 says 1."
+    known = exponents[exponents["bound"] == ""].to_dict("records")
+    if said := [f"{' '.join(text.estimate(row))} on {row['target']}" for row in known]:
+        report.answer = f"Lemma 8 puts the exponent in α at 1, and it is {text.listed(said)}."
 
     caption = (
         r"Two networks $F$ and $\tilde{F}$ whose layers are α-close disagree about a threshold "

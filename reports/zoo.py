@@ -24,7 +24,7 @@ def build(report: Report) -> None:
         best = min(medians.to_dict("records"), key=lambda row: (row["bound"] == ">", row["value"]))
         report.answer = (
             f"On the median random link, {best['series']} needs "
-            f"{text.bounded(best['value'], best['bound'])} times the samples of the limit, which "
+            f"{' '.join(text.estimate(best))} times the samples of the limit, which "
             "is the least of any method."
         )
 

@@ -58,7 +58,6 @@ def write(
     exhibits = [exhibit for exhibit in report.exhibits if exhibit.is_used]
     figures = [exhibit for exhibit in exhibits if isinstance(exhibit, Figure)]
     notes = _notes(report.runs, study) + report.notes
-    notes += dict.fromkeys(advice for exhibit in exhibits for advice in exhibit.values("advice"))
     notes += [_why_empty(one, report.runs) for one in report.exhibits if one not in exhibits]
     names = [exhibit.name for exhibit in exhibits]
     if repeated := sorted({name for name in names if names.count(name) > 1}):
@@ -71,6 +70,7 @@ def write(
             label = re.sub("[^A-Za-z0-9_:]", "-", f"{study}:{exhibit.name}")
             path = Path(aside, f"{exhibit.name}.tex")
             _render(f"{exhibit.kind}.tex", path, exhibit=exhibit, label=label, venue=report.venue)
+        notes += dict.fromkeys(note for exhibit in exhibits for note in exhibit.notes)
         _render(
             _PAGE,
             Path(aside, _PAGE),
@@ -105,10 +105,9 @@ def _place(files: dict[str, bytes], folder: Path, study: str) -> tuple[dict[str,
         places = (folder / (folder_name(study) + f"-{i}" * (i > 1)) for i in itertools.count(1))
         others = (Outputs(at, owner) for at in places if at.is_dir() or not os.path.lexists(at))
         outputs = next(one for one in others if not one.strangers(files))
-        listed = ", ".join(taken[:_SHOWN]) + ", …" * (len(taken) > _SHOWN)
         notes.append(
             f"This report is in {outputs.folder}, since {folder} holds files of yours, of another "
-            f"study or of an earlier release: {listed}."
+            f"study or of an earlier release: {text.listed(taken, _SHOWN)}."
         )
     placed = outputs.write(files)
     notes += [
@@ -126,18 +125,20 @@ def _place(files: dict[str, bytes], folder: Path, study: str) -> tuple[dict[str,
 def _narrow(figure: Figure) -> str:
     """Return the address of the picture of a saved `figure` that a phone shows."""
     figure.for_a_phone()
-    return "data:image/png;base64," + base64.b64encode(figure.png(220)).decode()
+    return "data:image/png;base64," + base64.b64encode(figure.canvas.png(220)).decode()
 
 
 def _why_empty(exhibit: Exhibit, runs: pd.DataFrame) -> str:
-    name = series.words(exhibit.name)
+    name, why = series.words(exhibit.name), "this study has no runs of the kind it shows"
     if (runs["status"] == "pending").any():
         return f"There are no results yet for {name}."
     held = {column.partition("/")[0] for column in runs if runs[column].notna().any()}
     if absent := sorted(one for one in exhibit.wanted if one.partition("/")[0] not in held):
-        lacked = " or ".join(map(metrics.label, absent))
-        return f"The {exhibit.kind} '{name}' is left out: no run of this study measures {lacked}."
-    return f"The {exhibit.kind} '{name}' is left out: this study has no runs of the kind it shows."
+        why = f"no run of this study measures {' or '.join(map(metrics.label, absent))}"
+    elif exhibit.run_ids:
+        why = "an exponent needs five seeds and two known values"
+        why = why if "fitted on" in exhibit.data else "all its values are censored"
+    return f"The {exhibit.kind} '{name}' is left out: {why}."
 
 
 def _notes(runs: pd.DataFrame, study: str) -> list[str]:
@@ -146,19 +147,22 @@ def _notes(runs: pd.DataFrame, study: str) -> list[str]:
         rows = runs[runs["status"] == status]
         counts = rows.groupby(["method", "target", "d"]).size()
         places = [f"{m} on {t} at d = {d} ({count})" for (m, t, d), count in counts.items()]
-        more = [f"and {len(places) - _SHOWN} more"] if len(places) > _SHOWN else []
         if places:
-            listed = "; ".join(places[:_SHOWN] + more)
-            notes.append(f"{len(rows)} of {len(runs)} points {verb}: {listed}.")
+            notes.append(
+                f"{len(rows)} of {len(runs)} points {verb}: {text.listed(places, _SHOWN)}."
+            )
     if notes:
         again = "; ".join(runs.attrs["commands"]) or f"fpca sweep {study}"
         notes.append(f"To compute them, run: {again}")
     if "stop_reason" in runs and len(diverged := runs[runs["stop_reason"] == "diverged"]):
-        names = list(dict.fromkeys(diverged["method"]))
-        listed = "; ".join(names[:_SHOWN]) + "; …" * (len(names) > _SHOWN)
+        listed = text.listed(diverged["method"].unique(), _SHOWN)
         notes.append(
             f"{len(diverged)} of {len(runs)} fits diverged, and predict the mean: {listed}."
         )
+    for reason, rows in runs.groupby("no_ode") if "no_ode" in runs else ():
+        notes.append(f"No ODE is drawn for {text.listed(rows['method'].unique())}. {reason}")
+    if len(growing := runs["target"][runs["k_grows"]].unique()):
+        notes.append(f"Theory assumes a fixed k, so none is shown for {text.listed(growing)}.")
     done = runs[runs["status"] != "pending"]
     for column in (column for column in [*settings(runs), "code"] if series.is_version(column)):
         owner = ["method", "target"] if column == "code" else [column.split(".")[0]]

@@ -176,13 +176,15 @@ def curve_figure(report: Report, metric: str, x: str | None = None, **layout: An
     runs.attrs = runs.attrs | {"metric": metric}
     x = report.axis(x or ("n/d" if runs["d"].nunique() > 1 else "n"))
     caption = f"{_capital(metric)} against the number of samples."
-    for panel, rows in report.split(metric, caption, runs, x, **layout):
+    apart = ["d", "method"] if metric.endswith("/J") else []
+    for panel, rows in report.split(_file_name(metric), caption, runs, x, apart, **layout):
         measured = curves(rows, metric, [x])
         panel.lines(measured, x, log="x" if axes.is_share(metric) else "xy")
         # A prediction has no luck in it, so every size that some seed tried can show it.
-        predicted = curves(rows.assign(searched=False), f"predicted_{metric}", [x])
+        kind, label = ("optimal", "limit") if apart else ("predicted", "predicted")
+        predicted = curves(rows.assign(searched=False), f"{kind}_{metric}", [x])
         is_shown = (predicted["d"] == predicted["d"].max()) | (scaled(x)[1] != 1)
-        panel.theory(predicted[is_shown & (predicted[x] <= measured[x].max())], x, "predicted")
+        panel.theory(predicted[is_shown & (predicted[x] <= measured[x].max())], x, label)
         panel.limit(rows, metric, x)
 
 
@@ -191,8 +193,9 @@ def trace_figure(
 ) -> None:
     """Add to `report` a figure of `metric` along the training, with any prediction of it.
 
-    Of each configuration it shows the largest n that all its seeds have traced. `x` and `seeds`
-    are as for `Panel.traces`, and other keywords go to `Report.figure`.
+    Of each configuration it shows the largest n that all its seeds have traced. Each d has its
+    panel, unless `x` lays them on one another. `x` and `seeds` are as for `Panel.traces`, and other
+    keywords go to `Report.figure`.
     """
     rows, x = measuring(report.traces, metric), report.axis(x)
     alike = [rows[key] for key in free_settings(rows, ["step", "n"])]
@@ -201,7 +204,8 @@ def trace_figure(
     rows.attrs = rows.attrs | {"metric": metric}
     name = _file_name(f"{metric}_by_{x}") + ("_and_seed" if seeds else "")
     caption = f"{_capital(metric)} along the training{', seed by seed' * seeds}."
-    for panel, own in report.split(name, caption, rows, x, **layout):
+    apart = ["d"] * (not scaled(x)[1]) + ["method"] * metric.endswith("/J")
+    for panel, own in report.split(name, caption, rows, x, apart, **layout):
         panel.traces(own, metric, x, seeds)
 
 
@@ -216,7 +220,7 @@ def gap_figure(report: Report) -> None:
         for panel, rows in report.split("eigengaps", caption, rounds, "n/d"):
             panel.lines(curves(rows, "relative_gap", ["n/d"]), "n/d", log="x")
             panel.level(0, "noise edge")
-            panel.explained.append("A seed has a round only if its earlier ones found a direction.")
+            panel.explained.append("A round counts only the seeds that came so far.")
 
 
 def picture(runs: pd.DataFrame, success: Success) -> bytes:
@@ -231,4 +235,4 @@ def _file_name(words: str) -> str:
 
 
 def _capital(metric: str) -> str:
-    return text.literal(metrics.label(metric)).capitalize()
+    return text.literal(metrics.label(metric).replace("/J", " with each coordinate")).capitalize()

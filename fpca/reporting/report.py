@@ -220,14 +220,22 @@ class Report:
         }
         return self._titled(name, caption, parts, data.attrs.get("metric"), **layout)
 
-    def split(self, name: str, caption: str, runs: pd.DataFrame, x: str, **layout: Any) -> Facets:
+    def split(
+        self,
+        name: str,
+        caption: str,
+        runs: pd.DataFrame,
+        x: str,
+        apart: Sequence[str] = (),
+        **layout: Any,
+    ) -> Facets:
         """Like `facets`, but give each task its panels, with about six series at most in each.
 
-        `runs` is a tidy table, and `x` is the column that each panel will draw it against. The
-        panels share both their axes, unless `share` is false.
+        `runs` is a tidy table, and `x` is the column that each panel will draw it against. No
+        panel mixes values of the columns `apart`. All share both axes, unless `share` is false.
         """
         free = groups.free_settings(groups.with_axes(runs, [x]), [x, "ladder", "task"])
-        titled = runs.assign(panel=panel_titles(runs, free, x))
+        titled = runs.assign(panel=panel_titles(runs, free, x, apart))
         layout = {"share": True} | layout
         panels = list(self.facets(name, caption, titled, "panel", **layout))
         for panel, _ in panels[1:] if layout["share"] else []:

@@ -5,15 +5,22 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 
 def literal(text: object) -> str:
     """Return `text` with its dollars escaped, so that no part of it is read as mathematics."""
     return str(text).replace("$", r"\$")
 
 
-def listed(names: Iterable[str]) -> str:
-    """Return `names` as 'A, B and C', or with semicolons if some hold commas."""
-    *others, last = names
+def listed(names: Iterable[str], most: float = math.inf) -> str:
+    """Return `names` as 'A, B and C', or with semicolons if some hold commas.
+
+    Of more than `most`, the last are only counted.
+    """
+    *others, last = names = list(names)
+    if len(names) > most:
+        others, last = names[: int(most) - 1], f"{len(names) - int(most) + 1} more"
     joint = "; " if any("," in name for name in others) else ", "
     return f"{joint.join(others)} and {last}" if others else last
 
@@ -42,21 +49,43 @@ def measured(value: float) -> str:
 
 def bounded(value: float, bound: str) -> str:
     """Return `value` in words, with its sign if it is only a `bound`."""
-    if bound == "?":
-        return "censored"
-    return f"{bound.replace('<', '≤')} {measured(value)}".strip()
+    return "unknown" if bound == "?" else f"{bound.replace('<', '≤')} {measured(value)}".strip()
 
 
-def span(values: Iterable[float], bounds: Iterable[str] = ()) -> str:
-    """Return the range of some `values`, such as '1.20 to 3.05', with their `bounds` if any."""
-    values = list(values)
-    ends = sorted(zip(values, list(bounds) or [""] * len(values), strict=True))
-    return " to ".join(dict.fromkeys(bounded(*end) for end in (ends[0], ends[-1])))
+def span(values: Iterable[float]) -> str:
+    """Return the range of some `values`, such as '1.2 to 3.05'."""
+    ordered = sorted(values)
+    return " to ".join(dict.fromkeys(map(number, (ordered[0], ordered[-1]))))
 
 
-def estimate(row: Mapping[str, Any]) -> list[str]:
-    """Return the parts of a summary's `row`: 'value', '[low, high]' and '(2 failed)'."""
-    parts = [bounded(row["value"], row["bound"])]
-    if not (row["bound"] or math.isnan(row["low"]) or row["low"] == row["high"]):
-        parts.append(f"[{measured(row['low'])}, {measured(row['high'])}]")
+def spread(summary: Any, unit: Any = 1) -> str:
+    """Return the range of a `summary` over a `unit`, as far as tested sizes and bounds leave it."""
+    if len(summary) == 1 and not summary["bound"].any():
+        return " ".join(estimate(summary.iloc[0], np.max(unit)))
+    low, high = (summary[end].fillna(summary["value"]) / unit for end in ("below", "above"))
+    return f"at most {number(high.max())}" if "<" in set(summary["bound"]) else span([*low, *high])
+
+
+def estimate(row: Mapping[str, Any], unit: float = 1) -> list[str]:
+    """Return the parts of a summary's `row` over a `unit`: 'value', '[low, high]', '(2 failed)'.
+
+    A value that is only known to lie between two tested sizes is given as those.
+    """
+    form = _exponent if "fitted on" in row else measured
+    value, low, high = (row[key] / unit for key in ("value", "low", "high"))
+    parts = [bounded(value, row["bound"]) if row["bound"] else form(value)]
+    if row.get("below", 0) > 0:
+        parts = [span([row["below"] / unit, row["above"] / unit])]
+    elif not row["bound"] and (low < high or "fitted on" in row):
+        parts.append(f"[{form(low)}, {form(high)}]")
     return [*parts, f"({row['failed']} failed)"] if row["failed"] else parts
+
+
+def power(row: Mapping[str, Any], maths: bool = False) -> str:
+    """Return a `row` of exponents as 'd^1.06 [0.98, 1.12]', or with its power as `maths`."""
+    value, *others = estimate(row)
+    return " ".join([f"$d^{{{value}}}$" if maths else f"d^{value}", *others[:1]])
+
+
+def _exponent(value: float) -> str:
+    return f"{value:z.2f}" if math.isfinite(value) else number(value)

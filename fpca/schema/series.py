@@ -58,7 +58,7 @@ _LOOKS: dict[str, Look] = {
     "spectral": ("#775599", None), "adaptive": ("#008899", "^"), "best": ("#444444", "p"),
     "identity": ("#CC3311", "v"), "lipschitz": ("#C48A00", "H"), "quantile": ("#6644AA", "s"),
     "square": ("#88AA22", "<"), "grid": ("#7788DD", None), "directions": ("#AA7744", None),
-    "oracle": ("#668844", None),
+    "oracle": ("#668844", None), "rfm": ("#6B4C00", "v"),
 }  # fmt: skip
 _OWN_COLOURS = ("#EE3399", "#EE7733", "#222255", "#44BB99", "#AA00FF", "#994455", "#668800")
 _OWN_MARKERS = ("x", (4, 1, 0), "+", (6, 1, 0), "1", (3, 1, 180), (6, 2, 0), (4, 1, 45))
@@ -245,7 +245,9 @@ def setting_name(key: str) -> str:
     group, _, name = key.partition(".")
     if key == "inputs.alignment":  # a metric has that name too
         return "spike alignment"
-    is_clear = name == "sha256" or (group in _CLEAR and name not in ("code", ""))
+    is_clear = (
+        key == "teacher.link" or name == "sha256" or (group in _CLEAR and name not in ("code", ""))
+    )
     return words(name if is_clear else key)
 
 
@@ -257,6 +259,8 @@ def phrase(key: str, *values: object) -> str:
     if key in _LAWS:
         laws = (str(law).capitalize() if law in _PEOPLE else words(law) for law in values)
         return f"{', '.join(laws)} {_LAWS[key]}"
+    if key == "coordinate":
+        return ", ".join(f"z{value}" for value in values)
     if key == "subspace":
         return "U " + ", ".join("on the axes" if one == "axes" else words(one) for one in values)
     states = list(map(_state, values))

@@ -21,13 +21,18 @@ def study():
     """Makes a tidy table from grids of settings.
 
     A run succeeds from n = `needs` · d, which may be a function of the seed. Its limit does so
-    from `best` · d.
+    from `best` · d, and its statistical limit from `ideal` · d.
     """
 
     def make(*grids, seeds=5, samples=(50, 100, 200, 400, 800)):
         rows = []
         for grid in grids:
-            grid = SETTINGS | FACTS | {"needs": 10, "best": None, "source": "rows"} | grid
+            grid = (
+                SETTINGS
+                | FACTS
+                | {"needs": 10, "best": None, "ideal": None, "source": "rows"}
+                | grid
+            )
             axes = [value if isinstance(value, list) else [value] for value in grid.values()]
             for *values, seed in itertools.product(*axes, range(seeds)):
                 run = {"seed": seed} | dict(zip(grid, values, strict=True))
@@ -35,13 +40,14 @@ def study():
                 run["label"] = run["label"] or run["estimator"].upper()
                 needs, best = (_of(run.pop(key), seed) for key in ("needs", "best"))
                 run["limit_curve"] = best and _jump(best)
+                run["statistical_curve"] = (ideal := run.pop("ideal")) and _jump(ideal)
                 for n in _sizes(samples, needs * run["d"]):
                     good = n >= needs * run["d"]
                     scores = {"overlap": 0.9 if good else 0.1, "test_loss": 0.01 if good else 1}
                     rows.append(run | scores | {"n": n, "status": "finished"})
         table = pd.DataFrame(rows)
         others = (*FACTS, "run_id", "overlap", "test_loss", "n", "status", "searched")
-        others += (*LEAPS, "whitened", "loss_scale")
+        others += (*LEAPS, "whitened", "loss_scale", "statistical_curve", "teacher.k", "no_ode")
         settings = [c for c in table if c not in (*others, "limit_curve") and "stop_" not in c]
         table.attrs = {"settings": settings, "metrics": ["overlap", "test_loss"]}
         table.attrs |= {"commands": ["fpca sweep mine"], "description": ""}

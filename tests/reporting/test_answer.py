@@ -22,17 +22,18 @@ def around(size):
     [
         (
             [{"best": 5}, {"estimator": "sir", "needs": 40, "best": 5}],
-            "SAVE (not CSQ) needs the fewest samples to reach test loss ≤ 0.1: n* = 71, or 7.07 "
-            "samples per dimension, which is 1.41 times the limit.",
+            "SAVE (not CSQ) needs the fewest samples to reach test loss ≤ 0.1: 50 to 100 samples, "
+            "or 5 to 10 per dimension, and 1 to 2 times the limit at d = 10.",
         ),
         (
             [{"estimator": ["save", "sir"]}],
             "SAVE (not CSQ) and SIR (not CSQ) tie for the fewest samples to reach test loss ≤ 0.1: "
-            "n* = 71, or 7.07 samples per dimension.",
+            "50 to 100 samples, or 5 to 10 per dimension.",
         ),
         (
             [{"needs": 1}, {"estimator": "amp", "estimator.link": "told:link", "needs": 1}],
-            "SAVE (not CSQ) reaches test loss ≤ 0.1: n* ≤ 50, or ≤ 5.00 samples per dimension.",
+            "SAVE (not CSQ) reaches test loss ≤ 0.1: at most 50 samples, or at most 5 per "
+            "dimension.",
         ),
         (
             [{"needs": 999}],
@@ -45,8 +46,27 @@ def around(size):
                 {"estimator": "sir", "needs": 40},
                 {"estimator": "sir", "noise": 1},
             ],
-            "SAVE (not CSQ) needs the fewest samples to reach test loss ≤ 0.1 on 2 of 2 tasks, "
-            "counting 1 tie: 7.07 samples per dimension.",
+            "SAVE (not CSQ) needs the fewest samples to reach test loss ≤ 0.1 on every task: 5 to "
+            "10 samples per dimension. SIR (not CSQ) ties on fan, noise = 1.",
+        ),
+        (
+            [
+                {"d": [10, 20], "best": 2},
+                {"d": 40, "needs": 999, "best": 2},
+                {"estimator": "sir", "d": [10, 20, 40], "needs": 15, "best": 2},
+            ],
+            "SAVE (not CSQ) needs the fewest samples to reach test loss ≤ 0.1 at d = 10 and 20: 5 "
+            "to 10 samples per dimension, and 2.5 to 5 times the limit at d = 20. It never "
+            "succeeds at d = 40; SIR (not CSQ) does best at d = 40.",
+        ),
+        (
+            [{"d": [10, 20]}, {"d": 40, "needs": 999}],
+            "SAVE (not CSQ) reaches test loss ≤ 0.1 at d = 10 and 20: 5 to 10 samples per "
+            "dimension. No method succeeds at d = 40.",
+        ),
+        (
+            [{"d": 10}, {"d": 5, "needs": 1}],
+            "SAVE (not CSQ) reaches test loss ≤ 0.1 at every d: at most 10 samples per dimension.",
         ),
     ],
 )
@@ -69,17 +89,17 @@ def test_all_methods_are_judged_by_one_criterion_that_they_measure(study, report
     table = study(stops | {"needs": 40}, stops | {"estimator": "sir"})
     table.loc[table["estimator"] == "sir", "test_loss"] = np.nan
     assert report_on(table).answer.startswith(
-        "SIR (not CSQ) needs the fewest samples to reach overlap ≥ 0.8: n* = 71"
+        "SIR (not CSQ) needs the fewest samples to reach overlap ≥ 0.8: 50 to 100 samples"
     )
     by_loss = report_on(table, test_loss="0.1").answer
-    assert by_loss.startswith("SAVE (not CSQ) reaches test loss ≤ 0.1: n* = 283")
-    assert by_loss.endswith("this leaves out 1 method with no test loss.")
+    assert by_loss.startswith("SAVE (not CSQ) reaches test loss ≤ 0.1: 200 to 400 samples")
+    assert by_loss.endswith(". This leaves out 1 method with no test loss.")
 
 
 def test_a_rival_that_began_at_a_larger_n_is_not_called_beaten(study, report_on):
     table = study({"estimator": ["save", "sir"]})
     table = table[(table["estimator"] == "save") | (table["n"] > 100)]
-    assert report_on(table).answer.endswith("leave open the place of SIR (not CSQ).")
+    assert report_on(table).answer.endswith("do not rank SIR (not CSQ).")
 
 
 def test_an_unfinished_sweep_says_so_in_its_answer(study, report_on):
@@ -119,7 +139,8 @@ def test_the_table_of_the_ui_has_the_limit_and_keeps_the_best_rows(study):
     found = digest(study(grid, {"estimator": "sir", "best": 5}, seeds=1), figure=False)
     lines = found.markdown.replace("&emsp;", " ").splitlines()
     assert lines[2] == "| task | method | d = 10 | limit | × limit |" and len(lines) == 14
-    assert "| fan | SIR (not CSQ) | 7.07 | 5.00 | 1.41 |" in lines and "3 more rows" in lines[0]
+    assert "| fan | SIR (not CSQ) | 5 to 10 | 5.00 | 1 to 2 at d = 10 |" in lines
+    assert "3 more rows" in lines[0]
 
 
 def test_the_numbers_need_no_matplotlib():
@@ -138,14 +159,15 @@ def test_the_main_figure_holds_the_method_that_the_answer_names(study, report_on
 def test_methods_that_succeed_at_the_first_size_are_not_called_tied(study, report_on):
     both = {"estimator": ["save", "sir"], "needs": 1}
     assert "tie" not in (said := report_on(study(both)).answer)
-    assert "already succeed at the least n that was run" in said
+    assert "all reach test loss ≤ 0.1 at the least n that was run" in said
     table = study(both, {"noise": 1}, {"estimator": "sir", "noise": 1, "needs": 40})
-    assert "counting 1 where others too succeed at the least n" in report_on(table).answer
+    assert report_on(table).answer.endswith("do not rank SIR (not CSQ) on fan, noise = 0.")
 
 
-def test_a_caption_names_what_a_search_tuned_and_not_its_parts(study, report_on):
+def test_a_caption_says_what_was_told_and_leaves_many_settings_to_the_page(study, report_on):
     search = {"estimator": "tuned", "estimator.estimator": "my.Net", "estimator.estimator.step": 1}
     search |= {"estimator.estimator.k": "told:k", "estimator.param_grid.net__n_units": "[2,5]"}
     build.build(report := report_on(study(search, {"estimator": "sir"})))
-    caption = report.exhibits[0].caption
-    assert "TUNED: told k; tuned over n units." in caption and "my.Net" not in caption
+    table = report.exhibits[0]
+    assert "TUNED: told k." in table.caption and "my.Net" not in table.caption
+    assert "my.Net" in table.details and "[2,5]" in table.details

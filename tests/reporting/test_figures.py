@@ -78,7 +78,7 @@ def test_no_axis_has_an_offset_and_no_marker_is_clipped(study, metric):
     panel.lines(curves(report.runs, metric), "n", log="x")
     report.exhibits[0].finish()
     assert np.ptp(panel.ax.get_ylim()) > 0.1 and not panel.ax.yaxis.get_offset_text().get_text()
-    assert [line.get_clip_on() for line in panel.ax.lines if line.get_marker()] == [False]
+    assert [line.get_clip_on() for line in panel.ax.lines if line.get_marker()] == [False] * 2
     assert panel.ax.get_xlabel() and panel.ax.get_ylabel() == metric
 
 
@@ -107,7 +107,7 @@ def test_a_curve_is_drawn_with_its_limit(study):
     overview.curve_figure(report, "overlap")
     limit = report.exhibits[0].data.query("series == 'limit'")
     assert limit["x"][limit["value"] > 0.5].min() == pytest.approx(70, rel=0.02)
-    assert "message passing" in report.exhibits[0].caption
+    assert "efficient methods" in report.exhibits[0].caption
 
 
 def titles(table, x):
@@ -139,8 +139,11 @@ def test_a_series_looks_the_same_in_every_panel(study):
     left, right = report.figure("figure", "Caption.", panels=2)
     left.lines(curves(table[table["noise"] < 2], "overlap"), "n")
     right.lines(curves(table, "overlap"), "n")
-    lines = [[one for one in panel.ax.lines if not one.get_marker()] for panel in (left, right)]
-    looks = [[(one.get_color(), one.get_ls()) for one in own] for own in lines]
+    lines = [
+        [one for one in panel.ax.lines if not one.get_marker() and not one.get_alpha()]
+        for panel in (left, right)
+    ]
+    looks = [list(dict.fromkeys((one.get_color(), one.get_ls()) for one in own)) for own in lines]
     assert looks[0] == looks[1][:2] and len(set(looks[1])) == 3
 
 
@@ -150,7 +153,8 @@ def test_a_ranking_shows_a_method_that_only_a_later_teacher_has(study):
     overview.ranking(
         report, "all", "", thresholds(table, report.success("overlap"), ["target"]), "n"
     )
-    assert [len(panel.ax.lines) for panel in report.exhibits[0].panels] == [1, 2]
+    colours = [{one.get_color() for one in panel.ax.lines} for panel in report.exhibits[0].panels]
+    assert list(map(len, colours)) == [1, 2]
 
 
 def test_a_legend_says_once_what_all_its_lines_share(study):
@@ -188,7 +192,39 @@ def test_a_class_is_said_once(name, kind, printed):
 def test_the_manual_gives_the_signature_of_each_call_of_a_panel():
     manual = (ROOT / "docs/reports.md").read_text("utf-8")
     calls = dict(inspect.getmembers(Panel, inspect.isfunction))
-    for name in (name for name in calls if name[0] != "_" and name != "finish"):
+    for name in (
+        name for name in calls if name[0] != "_" and name not in ("finish", "place_guides")
+    ):
         _, *given = inspect.signature(calls[name]).parameters.values()
         words = ", ".join(str(one.replace(annotation=one.empty)) for one in given)
         assert f"`panel.{name}({words})`".replace("'", '"') in manual
+
+
+@pytest.mark.parametrize(
+    ("link", "title"),
+    [
+        ("z1*sin(z2)", r"$z_{1} \sin{\left(z_{2} \right)}$"),
+        ("max(z1, z2)", r"$\operatorname{max}{\left(z_{1},z_{2} \right)}$"),
+        ("ripple", "ripple"),
+        ("lambda z1, z2: z1 * z2", "lambda z1, z2: z1 * z2"),
+        ("$z1$", r"\$z1\$"),
+    ],
+)
+def test_a_task_is_named_by_its_formula(study, link, title):
+    table = study({"teacher": "formula", "teacher.link": link, "noise": [0, 1]}, seeds=1)
+    assert set(table["target"]) == {link}
+    assert titles(table, "n") == [f"{title}, noise = {noise}" for noise in (0, 1)]
+
+
+def test_a_formula_in_d_is_one_line_and_an_activation_is_mathematics(study):
+    grid = {"estimator.batch_size": [8, "3*d"], "d": [10, 20]}
+    table = study(grid | {"estimator.activation": ["relu", "u^2"]}, seeds=1)
+    report = Report(table, None, VENUES["icml"], {})
+    overview.needed_figure(report, report.success("overlap"))
+    (legend,) = report.figures[0].finish().legends
+    assert set(report.figures[0].data.groupby("series")["d"].agg(tuple)) == {(10, 20)}
+    assert [one.get_text() for one in legend.get_texts()] == [
+        f"batch size = {size}, activation = {name}"
+        for size in (8, "3*d")
+        for name in ("relu", "$u^{2}$")
+    ]

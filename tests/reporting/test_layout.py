@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 import shutil
 
 import numpy as np
@@ -58,7 +59,8 @@ def faults(figure):
     return found + [f"a panel has {size} inches" for size in sizes if (size < [0.55, 0.3]).any()]
 
 
-@pytest.mark.parametrize("venue", VENUES)
+# The other venues have the widths and the type of one of these, or more room.
+@pytest.mark.parametrize("venue", ["icml", "neurips", "jmlr", "eccv", "slides"])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_nothing_is_cut_off(study, report_on, shape, venue):
     report = report_on(study(*SHAPES[shape], seeds=1, samples=[50, 800]), venue)
@@ -104,6 +106,9 @@ def test_a_phone_shows_the_answer_and_the_data_first_and_nothing_scrolls(
         assert (abs(screen - [255, 0, 0]).max(axis=2) < 40).sum() > 10  # the markers of one method
         page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
         assert page.is_visible("table")
+        labels = "all => all.map(one => getComputedStyle(one, '::before').content)"
+        shown = page.eval_on_selector_all("tbody tr:first-child > *", labels)
+        assert shown == [f'"{name}"' for name in written.summary]
         wider = "all => all.map(one => one.scrollWidth - one.clientWidth)"
         assert set(page.eval_on_selector_all("html, section", wider)) == {0}
 
@@ -121,3 +126,30 @@ def test_a_long_and_wide_table_fits_its_pages(study, report_on, tmp_path):
     log = compile_latex(tmp_path / "paper.tex")
     assert "too large" not in log and "Overfull" not in log
     assert (tmp_path / "long.tex").read_text("utf-8").count("0.01") == 70 * 12
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+@pytest.mark.parametrize("venue", VENUES)
+def test_a_report_of_each_venue_compiles_into_a_manuscript(study, report_on, tmp_path, venue):
+    task = {"teacher": "formula", "teacher.link": "z1^2*sin(z2)", "best": 2, "d": [10, 20]}
+    report = report_on(study(task, seeds=1, samples=[50, 800]), venue)
+    overview.needed_table(report, report.success("overlap"))
+    overview.needed_figure(report, report.success("overlap"))
+    (pdf,) = write(report, tmp_path / "figures", "mine", "").figures
+    page, parts = VENUES[venue], [f"\\input{{figures/{one.name}}}" for one in report.exhibits]
+    start = f"[{'twocolumn' * bool(page.column)}]{{article}}"
+    start += f"\\usepackage[width={page.width}in]{{geometry}}"
+    start += f"\\columnsep={page.width - 2 * (page.column or 0)}in"
+    if not page.is_paper:
+        start = "[aspectratio=169]{beamer}"
+        parts = [f"\\begin{{frame}}{part}\\end{{frame}}" for part in parts]
+    (tmp_path / "paper.tex").write_text(
+        f"\\documentclass{start}\\usepackage{{booktabs,graphicx}}"
+        f"\\begin{{document}}Text.{''.join(parts)}\\end{{document}}"
+    )
+    log = compile_latex(tmp_path / "paper.tex")
+    assert "too large" not in log and "Overfull" not in log
+    # The figure is set at the size at which it was drawn, so its type has the venue's size.
+    asked = re.search(r"Requested size: ([\d.]+)pt", (tmp_path / "paper.log").read_text("latin-1"))
+    drawn = re.search(rb"/MediaBox \[ 0 0 (\S+)", pdf.read_bytes())
+    assert float(asked[1]) / 72.27 == pytest.approx(float(drawn[1]) / 72, rel=0.02)

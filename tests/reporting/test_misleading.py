@@ -1,11 +1,13 @@
 """Figures and numbers that once misled, each with what it must show."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 
-from fpca.reporting import Success, curves, overview, ratios, shares, thresholds
+from fpca.reporting import Success, curves, overview, ratios, shares, text, thresholds
 from fpca.reporting.output import write
 
 OVERLAP = Success("overlap", 0.8)
@@ -15,19 +17,6 @@ def limits_of(panel):
     return {
         label: to_hex(one.get_color()) for label, one in panel.legend.items() if "limit" in label
     }
-
-
-def markers_of(panel):
-    """Each marker's place in points, how far that is from its true place, and its width."""
-    ax, found = panel.ax, []
-    for line in (line for line in ax.lines if line.get_marker() not in ("", "None")):
-        drawn, true = (t.transform(line.get_xydata()) for t in (line.get_transform(), ax.transData))
-        scale = 72 / ax.figure.dpi
-        found += [
-            (*(at * scale), np.hypot(*(at - own)) * scale, line.get_markersize())
-            for at, own in zip(drawn, true, strict=True)
-        ]
-    return pd.DataFrame(found, columns=["x", "y", "moved", "width"]).dropna()
 
 
 @pytest.mark.parametrize("kind", ["curve", "n*"])
@@ -94,30 +83,101 @@ def test_a_column_of_the_users_stands_for_the_setting_that_it_follows(study, sam
     assert set(thresholds(table, OVERLAP, ["snr", "d"])["series"]) == {"SAVE (not CSQ)"}
 
 
-@pytest.mark.parametrize("count", [2, 21])
-def test_equal_markers_and_arrows_part_by_less_than_their_width(study, report_on, count):
-    grid = {"estimator.n_slices": list(range(count)), "d": [10, 40], "needs": 50}
-    report = report_on(study(grid, seeds=1))
+def test_equal_markers_stand_at_their_value_and_all_show(study, report_on):
+    grid = {"estimator.n_slices": [2, 4, 8], "d": [10, 40]}
+    report = report_on(study(grid, {"estimator": "sir", "d": [10, 40]}, seeds=1))
     (panel,) = report.figure("figure", "Caption.")
     needed = thresholds(report.runs, OVERLAP)
     panel.lines(needed, "d", bars=True)
     report.exhibits[0].finish()
-    markers = markers_of(panel)
-    assert len(markers) == 2 * count and not markers.round(2).duplicated(["x", "y"]).any()
-    assert (markers["moved"] <= markers["width"]).all()
-    drawn = {x for line in panel.ax.lines for x in line.get_xdata()}
-    assert drawn == {10, 40}
-    assert len({round(arrow.get_window_extent().x0, 1) for arrow in panel.ax.texts}) == count
+    markers = [one for one in panel.ax.lines if one.get_marker() not in ("", "_")]
+    true = panel.ax.transData.transform(needed[["d", "value"]][:2].to_numpy(float))
+    for one in markers:
+        assert np.allclose(one.get_transform().transform(one.get_xydata()), true)
+    outlines = [one for one in markers if one.get_markerfacecolor() == "none"]
+    assert len({(one.get_marker(), one.get_markersize()) for one in outlines}) == 4
+    faces = [one.zorder for one in markers if one not in outlines]
+    assert max(faces) <= min(one.zorder for one in outlines)
 
 
-def test_a_limit_of_zero_leaves_the_panel_and_the_caption_says_so(study, report_on):
+@pytest.mark.parametrize("seeds", [1, 3, 5])
+def test_a_value_between_two_rungs_is_shown_as_those_rungs(study, report_on, seeds):
+    report = report_on(study({"noise": [0, 1, 2], "needs": 3}, samples=[20, 40, 80], seeds=seeds))
+    overview.needed_figure(report, OVERLAP)
+    overview.needed_table(report, OVERLAP)
+    figure, table = report.exhibits
+    (bars,) = (one for one in figure.panels[0].ax.collections if hasattr(one, "get_segments"))
+    assert np.allclose(np.array(bars.get_segments())[..., 1], [[2, 4]] * 3)
+    assert list(table.cells["d = 10"]) == ["2 to 4"] * 3 and "95%" not in figure.caption
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_rungs_hold_the_median_of_the_seeds_own_needs(study, seed):
+    rng = np.random.default_rng(seed)
+    needs = rng.uniform(6, 70, rng.integers(1, 5))
+    sizes = "search" if seed % 2 else [50, 100, 200, 400, 800]
+    table = study({"needs": needs.__getitem__}, seeds=len(needs), samples=sizes)
+    (found,) = thresholds(table, OVERLAP).itertuples()
+    assert found.below < 10 * np.median(needs) <= found.above
+    assert {found.below, found.above} <= set(table["n"])
+
+
+@pytest.mark.parametrize(
+    ("grid", "seeds", "key"),
+    [
+        ({}, 3, None),
+        ({"needs": lambda seed: 10 if seed < 3 else 999}, 5, None),
+        ({"needs": lambda seed: 1e-9}, 5, None),
+        ({}, 5, r"1\.00\n\[0\.\d\d, 1\.\d\d\]"),
+    ],
+)
+def test_an_exponent_stands_with_its_interval_or_not_at_all(study, report_on, grid, seeds, key):
+    report = report_on(study(grid | {"d": [10, 20]}, seeds=seeds))
+    overview.needed_figure(report, OVERLAP)
+    overview.exponent_table(report, OVERLAP)
+    legend = report.figures[0].panels[0].ax.get_legend()
+    assert bool(legend) == report.exhibits[1].is_used == bool(key)
+    assert not key or re.fullmatch(key, legend.get_texts()[0].get_text())
+
+
+def test_an_exponent_has_no_round_off():
+    row = {"value": -1.07e-14, "low": -0.3, "high": np.inf, "bound": "", "failed": 0}
+    assert text.power(row | {"fitted on": "10 20"}) == "d^0.00 [-0.30, ∞]"
+
+
+@pytest.mark.parametrize(("metric", "sign"), [("test_loss", 1), ("overlap", -1)])
+def test_no_line_between_two_rungs_beats_the_limit(study, report_on, metric, sign):
+    report = report_on(study({"best": 9}, seeds=1))
+    overview.curve_figure(report, metric)
+    *measured, _ = report.figures[0].panels[0].ax.lines
+    for line in (one for one in measured if one.get_linestyle() != "None"):
+        x, y = line.get_path().interpolated(20).vertices.T
+        assert (sign * y >= sign * y[0])[x < 89].all()  # no gain before the limit's jump
+
+
+def test_a_limit_of_zero_leaves_the_panel(study, report_on):
     report = report_on(study({"best": 7}, seeds=1))
     overview.curve_figure(report, "test_loss")
-    figure = report.exhibits[0]
-    figure.finish()
-    ax = figure.panels[0].ax
+    report.figures[0].finish()
+    ax = report.figures[0].panels[0].ax
     assert ax.lines[-1].get_ydata()[-1] < ax.get_ylim()[0] and ax.get_ylim()[0] > 1e-3
-    assert "it is 0 or below the panel" in figure.caption
+
+
+def test_a_caption_is_short_and_speaks_only_of_what_was_drawn(study, report_on):
+    grid = {"d": [10, 20], "estimator": ["save", "sir", "leap"], "estimator.k": "told:k"}
+    grid |= {
+        "estimator.width": 3,
+        "estimator.rate": 0.1,
+        "estimator.decay": 0.9,
+        "subspace": "axes",
+    }
+    grid |= {"teacher.information_leap": 4, "teacher.generative_leap": 2}
+    report = report_on(study(grid | {"best": 1}, grid | {"inputs": "rademacher", "needs": 30}))
+    overview.needed_figure(report, OVERLAP)
+    overview.curve_figure(report, "test_loss")
+    needed, losses = (one.caption for one in report.figures)
+    assert len(needed.split()) <= 80 and "The limit" in needed
+    assert "limit" not in losses and "theory" not in losses  # it is 0 wherever there are runs
 
 
 def test_the_key_of_exponents_stands_outside_the_axes(study, report_on):
@@ -188,9 +248,9 @@ def test_the_two_scales_of_loss_never_share_a_line_or_a_ratio(study, report_on, 
 @pytest.mark.parametrize(
     ("grid", "said"),
     [
-        ({"subspace": "axes"}, "the limit holds only for methods that ignore the basis"),
-        ({"whitened": True}, "SAVE whitened the inputs."),
-        ({"whitened": "scale"}, "SAVE standardised each input."),
+        ({"subspace": "axes"}, "theory holds only for methods that ignore the basis"),
+        ({"whitened": True}, "SAVE: whitened the inputs."),
+        ({"whitened": "scale"}, "SAVE: standardised each input."),
     ],
 )
 def test_a_caption_says_what_limits_a_comparison(study, report_on, grid, said):

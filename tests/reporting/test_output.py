@@ -211,13 +211,13 @@ def test_a_caption_may_hold_mathematics_and_nothing_else_of_latex(caption, expec
 def test_a_table_of_thresholds_has_their_multiples_of_the_limit(study, tmp_path):
     report = Report(study({"best": 5, "d": [10, 20]}), None, VENUES["icml"], {})
     report.table("needed", "Samples.", thresholds(report.runs, report.success("overlap")), "d")
-    assert list(write(report, tmp_path, "mine", "").summary["× limit"]) == ["1.41"]
+    assert list(write(report, tmp_path, "mine", "").summary["× limit"]) == ["1 to 2 at d = 20"]
 
 
 def test_a_digest_is_a_picture_and_a_table_that_fits_the_ui(study):
     found = digest(study({"d": [10, 20], "label": "a|b"}))
     assert found.png.startswith(b"\x89PNG") and "n\\*/d" in found.markdown
-    assert r"| fan | a\|b (not CSQ) | 7.07" in found.markdown.replace("&emsp;", " ")
+    assert r"| fan | a\|b (not CSQ) | 5 to 10" in found.markdown.replace("&emsp;", " ")
     many = digest(study({"noise": list(range(60))}, seeds=1), figure=False)
     assert len(many.markdown) <= 3000 and "50 more rows" in many.markdown
 
@@ -228,3 +228,15 @@ def test_a_digest_is_a_picture_and_a_table_that_fits_the_ui(study):
 )
 def test_numbers(value, words):
     assert text.number(value) == words
+
+
+@pytest.mark.filterwarnings("error")
+def test_letters_that_the_fonts_lack_get_one_note_and_no_warning(study, tmp_path, caplog):
+    table = study({"label": "方法", "teacher": "formula", "teacher.link": "z1*z2"}, seeds=1)
+    report = Report(table, None, VENUES["icml"], {})
+    for name in ("one", "other"):
+        (panel,) = report.figure(name, "Loss.", wide=True)
+        panel.lines(curves(table, "test_loss"), "n")
+        panel.title("z1*z2, 方法")
+    (note,) = write(report, tmp_path, "mine", "").notes
+    assert "fonts lack" in note and not caplog.records

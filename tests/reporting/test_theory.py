@@ -6,7 +6,9 @@ import pytest
 from fpca.reports.overview import build
 
 from fpca.reporting import Success, curves, exponents, overview, per_dimension, thresholds
+from fpca.reporting.output import write
 from fpca.reporting.summaries.limits import limit_curves
+from fpca.reporting.summaries.tidy import labelled
 
 OVERLAP, ESCAPE = Success("overlap", 0.8), Success("alignment", 0.5)
 STEPS = np.r_[0, 2.0 ** np.arange(13)]
@@ -17,20 +19,18 @@ def leaps(information, generative):
 
 
 def slopes_of(figure):
-    lines = figure.data[figure.data["series"].str.contains("slope")].groupby("series")
-    return {
-        name: np.polyfit(*np.log(rows[["x", "value"]].T.to_numpy(float)), 1)[0]
-        for name, rows in lines
-    }
+    figure.finish()
+    guides = (one for one in figure.panels[0].ax.lines if "SQ" in one.get_label())
+    return {one.get_label(): np.polyfit(*np.log(one.get_data()), 1)[0] for one in guides}
 
 
 @pytest.mark.parametrize(
     ("known", "power", "slopes"),
     [
-        (leaps(7, 3), 0, {"CSQ slope (information leap)": 3.5, "SQ slope (generative leap)": 1.5}),
-        (leaps(4, 1), 1, {"CSQ slope (information leap)": 1, "SQ slope (generative leap)": 0}),
-        (leaps(3, 3), 0, {"slope of both leaps": 1.5}),
-        (leaps(None, 2), 0, {"SQ slope (generative leap)": 1}),
+        (leaps(7, 3), 0, {"$d^{3.5}$ (CSQ)": 3.5, "$d^{1.5}$ (SQ)": 1.5}),
+        (leaps(4, 1), 1, {"$d^{2}$ (CSQ)": 1, "$d$ (SQ)": 0}),
+        (leaps(3, 3), 0, {"$d^{1.5}$ (CSQ, SQ)": 1.5}),
+        (leaps(None, 2), 0, {"$d$ (SQ)": 1}),
         ({"teacher.order": 4}, 0, {}),
     ],
 )
@@ -43,12 +43,14 @@ def test_n_star_against_d_has_the_slopes_of_the_leaps(study, report_on, known, p
 
 def test_a_table_of_exponents_has_both_predictions_beside_them(study, report_on):
     sizes = {"d": [10, 20]}
-    report = report_on(
-        study(sizes | leaps(7, 3), sizes | leaps(2, 2) | {"teacher": "abs"}, seeds=1)
-    )
+    report = report_on(study(sizes | leaps(7, 3), sizes | leaps(2, 2) | {"teacher": "abs"}))
     overview.exponent_table(report, OVERLAP)
     cells = report.exhibits[0].cells[["task", "fitted exponent", "CSQ exponent", "SQ exponent"]]
-    assert cells.to_numpy().tolist() == [["abs", "1.00", "1", "1"], ["fan", "1.00", "3.5", "1.5"]]
+    assert cells.drop(columns="fitted exponent").to_numpy().tolist() == [
+        ["abs", "1", "1"],
+        ["fan", "3.5", "1.5"],
+    ]
+    assert cells["fitted exponent"].str.fullmatch(r"1\.00 \[0\.\d\d, 1\.\d\d\]").all()
 
 
 def test_the_limit_follows_an_axis_of_any_power(study, report_on):
@@ -82,7 +84,7 @@ def test_a_trace_is_drawn_against_any_clock_with_its_prediction(study, report_on
     data = report.exhibits[0].data
     medians = data[data["series"] == "ONLINE_SGD (not CSQ)"]
     assert medians[x][medians["value"] > 0.5].min() == escape and set(medians["seeds"]) == {5}
-    predicted = data[data["series"] == "predicted"]
+    predicted = data[data["series"] == "ODE of ONLINE_SGD"]
     assert set(predicted["predicts"]) == {"ONLINE_SGD (not CSQ)"}
     assert np.allclose(predicted["value"], medians["value"][medians[x] > 0] + 0.05)
     assert "Bands are 95%" in report.exhibits[0].caption and "n = 200" in report.exhibits[0].caption
@@ -135,3 +137,103 @@ def test_a_link_that_needs_more_than_n_in_proportion_to_d_has_no_limit(study):
     table = study({"teacher.generative_leap": [2, 3], "optimal_overlap": 0.0}, seeds=1)
     found = limit_curves(table, ["teacher.generative_leap"], lambda run, n: {})
     assert list(found.notna()) == list(table["teacher.generative_leap"] == 2)
+
+
+@pytest.mark.parametrize("sizes", [[10, 20], [10, 15, 20, 160]])
+def test_a_slope_is_a_short_guide_that_touches_no_line(study, report_on, sizes):
+    grid = leaps(8, 2) | {"d": sizes, "best": 2}
+    report = report_on(study(grid, grid | {"estimator": "sir", "needs": 19}, seeds=1))
+    overview.needed_figure(report, OVERLAP)
+    report.figures[0].finish()
+    ax = report.figures[0].panels[0].ax
+    guides = [one for one in ax.lines if "SQ" in one.get_label()]
+    assert len(guides) == 2
+    for box in (one.get_window_extent() for one in guides):
+        assert (box.size < 0.25 * ax.bbox.size).all() and ax.bbox.containsx(box.x0)
+        others = (one for one in ax.lines if one not in guides and one.get_linestyle() != "None")
+        paths = (one.get_transform().transform_path(one.get_path()) for one in others)
+        assert not any(path.intersects_bbox(box, filled=False) for path in paths)
+
+
+def test_a_traced_study_opens_with_its_traces_and_a_panel_for_each_d(study, report_on):
+    table = study({"estimator": "online_sgd", "d": [4, 8]}, samples=[100, 200], seeds=1)
+    for axis, titles in (("step", ["fan, d = 4", "fan, d = 8"]), ("step/d^2", ["fan"])):
+        build.build(report := report_on(table, traces=traces_of(table), axis=axis))
+        assert report.figures[0].name.startswith("alignment_by_step")
+        assert [panel.ax.get_title() for panel in report.figures[0].panels] == titles
+
+
+def test_each_coordinate_has_its_line_beside_its_ode(study, report_on):
+    table = study({"estimator": "online_sgd", "d": 4}, samples=[100], seeds=3)
+    traces = traces_of(table)
+    for j in (1, 2, 10):
+        for name in ("alignment", "predicted_alignment"):
+            traces[f"{name}/{j}"] = traces[name] / j
+            traces.attrs["metrics"] += [f"{name}/{j}"]
+    build.build(report := report_on(table, traces=traces))
+    (figure,) = (one for one in report.figures if "J" in one.name)
+    (legend,) = figure.finish().legends
+    labels = [one.get_text() for one in legend.get_texts()]
+    assert labels == ["$z_{1}$", "$z_{2}$", "$z_{10}$", "ODE of ONLINE_SGD"]
+    assert len({one.get_color() for one in legend.get_lines()}) == 4
+    tops = figure.data.groupby("coordinate")["value"].max()
+    assert list(tops) == pytest.approx([0.9, 0.45, 0.09])
+    ends = figure.data.groupby("predicts", sort=False)["value"].max()
+    assert list(ends) == pytest.approx([0.95, 0.475, 0.095])
+
+
+def test_a_report_says_once_why_a_trace_has_no_ode(study, report_on, tmp_path):
+    table = study({"estimator": "online_sgd", "no_ode": "Set the width.", "d": [4, 8]}, seeds=2)
+    notes = write(report_on(table), tmp_path, "mine", "").notes
+    assert notes == ["No ODE is drawn for ONLINE_SGD. Set the width."]
+
+
+@pytest.mark.parametrize("kind", ["overlap", "test_loss", "needed", "ranking"])
+@pytest.mark.parametrize("ideal", [6, 12])
+def test_the_hard_phase_is_shaded_where_the_limits_differ(study, report_on, kind, ideal):
+    sizes = {"d": [10, 20]} if kind == "needed" else {}
+    report = report_on(study(sizes | {"best": 12, "ideal": ideal, "needs": 20}, seeds=1))
+    if kind in ("needed", "ranking"):
+        overview.needed_figure(report, OVERLAP)
+    else:
+        overview.curve_figure(report, kind, "n/d")
+    (panel,) = report.figures[0].panels
+    assert ("hard phase" in panel.legend) == ("statistical limit" in panel.legend) == (ideal == 6)
+    for shade in panel.ax.patches:
+        place = {"needed": lambda at: (15, 15 * at), "ranking": lambda at: (at, 0)}
+        inside = place.get(kind, lambda at: (at, 0.5))
+        found = [shade.get_path().contains_point(inside(at)) for at in (5.5, 6.5, 11.5, 12.5)]
+        assert found == [False, True, True, False]
+    assert len(panel.ax.patches) == (ideal == 6)
+
+
+def test_without_an_efficient_limit_the_hard_phase_reaches_the_edge(study, report_on):
+    overview.curve_figure(report := report_on(study({"ideal": 9}, seeds=1)), "overlap", "n/d")
+    (panel,) = report.figures[0].panels
+    assert "limit" not in panel.legend and panel.ax.patches[0].get_path().contains_point((79, 0.5))
+
+
+@pytest.mark.parametrize("grows", [True, False])
+def test_no_theory_is_shown_where_k_grows_with_d(study, report_on, tmp_path, grows):
+    grid = leaps(2, 2) | {"teacher.width": "d/2" if grows else 5}
+    table = study(*(grid | {"d": d, "teacher.k": d // 2 if grows else 5} for d in (10, 20)))
+    curve = np.array([[0, 0, 1], [2, 0, 1], [2, 1, 0], [4, 1, 0]])
+    table = labelled(table.assign(optimal_overlap=1.0), lambda run, n: {"optimal_curve": curve})
+    overview.needed_figure(report := report_on(table), OVERLAP)
+    overview.exponent_table(report, OVERLAP)
+    overview.needed_table(report, OVERLAP)
+    figure, fitted, needed = report.exhibits
+    shown = [slopes_of(figure), "limit" in figure.panels[0].legend]
+    shown += ["CSQ exponent" in fitted.cells, "limit" in needed.cells]
+    assert list(map(bool, shown)) == [not grows] * 4
+    assert ("fixed k" in " ".join(write(report, tmp_path, "mine", "").notes)) == grows
+
+
+def test_a_setting_that_follows_d_gives_each_d_its_own_limit(study):
+    table = study({"noise": "1/d", "d": [10, 20]}, seeds=1, samples=[50]).assign(optimal_overlap=1)
+    at = dict(zip(table["run_id"], table["d"], strict=True))
+
+    def arrays(run, n):
+        return {"optimal_curve": np.array([[0, 0, 1], [at[run], 0, 1], [at[run], 1, 0]])}
+
+    assert list(thresholds(labelled(table, arrays), OVERLAP)["limit"]) == pytest.approx([100, 400])

@@ -38,7 +38,9 @@ _MOST_TICKS = 8
 def label(column: str, power: float = 0, needed: bool = False) -> str:
     """Return the label of an axis for `column`, or for what is `needed` of it, over d^`power`."""
     column, power = (column, power) if power else scaled(column)
-    known = metrics.label(column) if column in metrics.METRICS else series.setting_name(column)
+    known = (metrics.label if metrics.split(column)[0] in metrics.METRICS else series.setting_name)(
+        column
+    )
     words = _NEEDED[column] if needed else _LABELS.get(column, text.literal(known))
     over = f"$/{power_of_d(power)}$" if words.endswith("$") else f" / ${power_of_d(power)}$"
     return (words + over * bool(power)).replace("$$", "")
@@ -51,7 +53,7 @@ def power_of_d(power: float) -> str:
 
 def is_share(metric: str) -> bool:
     """Return whether `metric` lies between 0 and 1, so that its axis should show both ends."""
-    return metric == "share" or metric.endswith(("overlap", "alignment"))
+    return metric == "share" or metric.partition("/")[0].endswith(("overlap", "alignment"))
 
 
 def suits_log(values: ArrayLike) -> bool:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,10 @@ from fpca.schema import series
 from fpca.store import as_text, natural
 
 _SAID_ELSEWHERE = ("estimator", "filter", "net", "seed", "round", "step")
+_DESCRIBING = ["series", "method", "record", "settings", "whitened"]
 _TOLD = {"k": "k", "lipschitz": "the Lipschitz constant"}
 _WHITENED = {True: "whitened the inputs", "scale": "standardised each input"}
-_GRIDS = ("estimator.param_grid.", "estimator.param_distributions.")
-_PARTS = (*_GRIDS, "estimator.estimator", "estimator.steps.", "estimator._args_", "estimator.cv")
-"""The beginnings of the keys that spell out a search or a pipeline of scikit-learn."""
+_MOST_WORDS = 12  # that a caption spends on the settings of methods
 _MOST_LISTED = 6  # a setting with more values is given by its range
 
 
@@ -52,14 +51,9 @@ class Exhibit(ABC):
         """Sentences that explain its marks."""
 
     @property
-    @abstractmethod
-    def intervals(self) -> str:
-        """What shows its intervals, such as 'Bars'. It is empty if nothing does."""
-
-    @property
     def is_used(self) -> bool:
-        """Whether it shows anything."""
-        return bool(self.run_ids)
+        """Whether it shows any value."""
+        return bool(self.run_ids) and self.values("bound") != ["?"]
 
     @property
     def run_ids(self) -> list[str]:
@@ -68,16 +62,22 @@ class Exhibit(ABC):
 
     @property
     def caption(self) -> str:
-        """The script's own words, and then all that is needed to judge the numbers."""
-        sentences = [self.heading, *map(text.literal, self._statistics()), *self.explained]
-        theories = {limits.THE_LIMIT: "the limit holds", limits.THE_LEAPS: "the exponents hold"}
-        holds = text.listed([theories[said] for said in theories if said in sentences] or [""])
-        if holds and any(limits.has_basis(row["settings"]) for row in self._distinct):
-            sentences.append(
-                f"Where U is not random, {holds} only for {limits.IGNORING_THE_BASIS}."
-            )
-        sentences += map(text.literal, [*self._task(), *self._methods()])
-        return " ".join(dict.fromkeys(sentences))
+        """The script's own words, and a few sentences on what was drawn."""
+        said = [self.heading, *map(text.literal, self.values("statistic")), *self.explained]
+        said += ["Failed runs count, with the worst score."] * any(self.values("failed"))
+        cells = list(self._measured["settings"])
+        if {limits.THE_LIMIT, limits.THE_LEAPS} & set(said) and any(map(limits.has_basis, cells)):
+            said.append(f"Here theory holds only for {limits.IGNORING_THE_BASIS}.")
+        methods = self._by_method(_given, _settings)
+        if len(" ".join(methods).split()) > _MOST_WORDS:
+            methods = self._by_method(_given)
+        return " ".join(dict.fromkeys([*said, *map(text.literal, self._task(cells) + methods)]))
+
+    @property
+    def details(self) -> str:
+        """The rules behind its numbers and its methods' settings, for the page and a comment."""
+        said = [one for many in self.values("remarks") for one in many] + self._by_method(_settings)
+        return " ".join(dict.fromkeys(said))
 
     @property
     def notes(self) -> list[str]:
@@ -101,95 +101,54 @@ class Exhibit(ABC):
     @property
     def _measured(self) -> pd.DataFrame:
         """The rows of its numbers that come from runs, and not from theory."""
-        data = self.data
-        return data.dropna(subset="record") if "record" in data else data[:0]
+        return self.data.reindex(columns=_DESCRIBING).dropna(subset="record")
 
-    @property
-    def _distinct(self) -> list[dict[str, Any]]:
-        """One of the measured rows for each series and each value of the settings."""
-        rows = self._measured.reindex(columns=["method", "record", "settings", "whitened"])
-        found = {(row["record"], *row["settings"].items()): row for row in rows.to_dict("records")}
-        return list(found.values())
-
-    def _statistics(self) -> list[str]:
-        said = self.values("statistic") + [one for many in self.values("remarks") for one in many]
-        if "interval" in (rows := self._measured):
-            kinds = rows["interval"][rows["low"].notna()].dropna().unique()
-            said += [f"{self.intervals} are 95% {kind}." for kind in kinds if self.intervals]
-            if len(kinds) and (rows["low"].isna() & (rows["bound"] == "")).any():
-                said.append("A value without an interval has too few seeds for one.")
-            if rows["failed"].any():
-                said.append("Failed runs count, with the worst score.")
-        return said
-
-    def _task(self) -> list[str]:
-        """Return a sentence that gives the seeds, and the settings of the task."""
+    def _task(self, cells: list[series.Values]) -> list[str]:
+        """Return a sentence that gives the seeds, and the settings of the task of the `cells`."""
         targets = self.values("target")
         facts = [f"teacher {targets[0]}"] if len(targets) == 1 else []
-        cells = [row["settings"] for row in self._distinct]
         others = ("teacher", "probes", *_SAID_ELSEWHERE)
-        keys = {key for cell in cells for key in cell}
-        facts += _unusual(cells, {key for key in keys if key.partition(".")[0] in others})
+        facts += _unusual(cells, lambda key: key.partition(".")[0] not in others)
         if counts := [len(self.values("seed"))] if "seed" in self.data else self.values("seeds"):
-            least = f"{min(counts):g} to " if len(counts) > 1 else ""
-            facts.append(least + text.counted(int(max(counts)), "seed"))
+            facts.append(f"{text.span(counts)} seed{'s' * bool(max(counts) > 1)}")
         return [f"Settings: {'; '.join(facts)}."] if facts else []
 
-    def _methods(self) -> list[str]:
-        """Return a sentence for each group of methods that share what the legend does not say."""
-        cells: dict[str, list[series.Values]] = defaultdict(list)
-        named: dict[str, set[str]] = defaultdict(lambda: set(_SAID_ELSEWHERE))
-        for row in self._distinct:
-            cell = row["settings"]
-            cells[row["method"]].append(cell)
-            named[row["method"]] |= {key for key, _ in row["record"].settings}
-            named[row["method"]] |= {key for key in cell if not series.of_method(key)}
-            named[row["method"]] |= {key for key in cell if _is_a_part(key, cell[key])}
-        holders: dict[str, list[str]] = defaultdict(list)
-        for method, own in cells.items():
-            for phrase in [*_unusual(own, named[method]), *_tuned(own[0])]:
-                holders[phrase].append(method)
-        groups: dict[str, list[str]] = defaultdict(list)
-        for phrase, methods in holders.items():
-            groups[
-                "All methods" if len(methods) == len(cells) > 1 else text.listed(methods)
-            ].append(phrase)
-        said = [f"{methods}: {'; '.join(phrases)}." for methods, phrases in groups.items()]
-        for way, words in _WHITENED.items():
-            if did := {row["method"]: None for row in self._distinct if row["whitened"] == way}:
-                said.append(f"{text.listed(did)} {words}.")
-        return said
+    def _by_method(self, *phrases: Callable[[pd.DataFrame], list[str]]) -> list[str]:
+        """Return a sentence for each group of methods that share some of the `phrases`."""
+        holders, groups = defaultdict(list), defaultdict(list)
+        for method, rows in (methods := self._measured.groupby("method", sort=False)):
+            for words in (words for phrase in phrases for words in phrase(rows)):
+                holders[words].append(str(method))
+        for words, own in holders.items():
+            groups["All methods" if len(own) == len(methods) > 1 else text.listed(own)].append(
+                words
+            )
+        return [f"{who}: {'; '.join(said)}." for who, said in groups.items()]
 
 
-def _is_a_part(key: str, value: object) -> bool:
-    """Return whether a setting only spells out a search or a pipeline, and tells it nothing."""
-    return key.startswith(_PARTS) and not str(value).startswith("told:")
+def _given(rows: pd.DataFrame) -> list[str]:
+    """Return what the method of some `rows` was told, and what it did to its inputs."""
+    values = dict.fromkeys(str(value) for cell in rows["settings"] for value in cell.values())
+    told = [one[5:] for one in values if one[:5] == "told:" and one[5:] not in series.TOLD_THE_LINK]
+    whitened = [words for way, words in _WHITENED.items() if way in set(rows["whitened"])]
+    return [f"told {_TOLD.get(name, f'the {name}')}" for name in told] + whitened
 
 
-def _tuned(cell: series.Values) -> list[str]:
-    """Return a phrase that names the parameters among which the search of a `cell` chose."""
-    names = [key.split(".")[2].rpartition("__")[2] for key in cell if key.startswith(_GRIDS)]
-    names = list(dict.fromkeys(map(series.words, names)))
-    return [f"tuned over {text.listed(names)}"] if names else []
+def _settings(rows: pd.DataFrame) -> list[str]:
+    """Return those settings of the method of some `rows` that its name does not give."""
+    named = {key for one in set(rows["record"]) for key, _ in one.settings} | set(_SAID_ELSEWHERE)
+    return _unusual(list(rows["settings"]), lambda key: key not in named and series.of_method(key))
 
 
-def _unusual(cells: list[series.Values], without: Collection[str]) -> list[str]:
-    """Return in words all values of each setting of the `cells` that is not always its default.
-
-    The dimension is always given, and so is what a method was told. The keys `without` are not.
-    """
-    said = []
-    for key in dict.fromkeys(key for cell in cells for key in cell if key not in without):
+def _unusual(cells: list[series.Values], is_wanted: Callable[[str], bool]) -> list[str]:
+    """Return in words d and each other wanted setting of the `cells` that leaves its default."""
+    said, cells = [], list({id(cell): cell for cell in cells}.values())
+    for key in filter(is_wanted, dict.fromkeys(key for cell in cells for key in cell)):
         holders = [cell for cell in cells if key in cell and not series.is_version(key)]
-        values = sorted({cell[key] for cell in holders}, key=natural)
-        told = [str(one).removeprefix("told:") for one in values if str(one).startswith("told:")]
-        if told:
-            learned = (name for name in told if name not in series.TOLD_THE_LINK)
-            said += [f"told {_TOLD.get(name, f'the {name}')}" for name in learned]
-        elif key != "d" and all(is_default(key, cell) for cell in holders):
+        values = sorted({one[key] for one in holders if str(one[key])[:5] != "told:"}, key=natural)
+        if not values or (key != "d" and all(is_default(key, cell) for cell in holders)):
             continue
-        elif len(values) > _MOST_LISTED and not isinstance(values[-1], str):
-            said.append(f"{series.phrase(key, values[0])} to {text.number(values[-1])}")
-        else:
-            said.append(series.phrase(key, *values))
+        is_range = len(values) > _MOST_LISTED and not isinstance(values[-1], str)
+        words = series.phrase(key, *values[: 1 if is_range else None])
+        said.append(f"{words} to {text.number(values[-1])}" if is_range else words)
     return list(dict.fromkeys(said))

@@ -12,7 +12,6 @@ from typing import Any
 import pandas as pd
 from matplotlib.text import Text
 
-from fpca.reporting import text
 from fpca.reporting.figures import axes
 from fpca.reporting.figures.canvas import DPI, Canvas, styled
 from fpca.reporting.figures.exhibit import Exhibit
@@ -54,7 +53,7 @@ class Figure(Exhibit):
     ) -> None:
         super().__init__(name, heading)
         self.wide = wide or columns > 1 or venue.column is None
-        self._venue, self._columns, self._aspect = venue, columns, aspect
+        self._venue, self._looks, self._columns, self._aspect = venue, looks, columns, aspect
         self._filled = _ALONE if self.wide and not wide and columns == 1 else 1.0
         rows, styles = math.ceil(panels / columns), dict[str, Any]()
         with venue.styled():
@@ -76,19 +75,13 @@ class Figure(Exhibit):
 
     @property
     def is_used(self) -> bool:
-        """Whether it shows any run, or anything that the script drew through `panel.ax`."""
-        return bool(self.run_ids) or any(panel.is_used for panel in self.panels)
+        """Whether it shows any value, or anything that the script drew through `panel.ax`."""
+        return super().is_used or any(panel.is_used for panel in self.panels)
 
     @property
     def explained(self) -> list[str]:
         """Sentences that explain the marks of its panels."""
         return [sentence for panel in self.panels for sentence in panel.explained]
-
-    @property
-    def intervals(self) -> str:
-        """The marks that show its intervals."""
-        marks = set().union(*(panel.intervals for panel in self.panels))
-        return " and ".join(sorted(marks, reverse=True)).capitalize()
 
     @property
     def notes(self) -> list[str]:
@@ -126,10 +119,6 @@ class Figure(Exhibit):
         """Lay a finished figure out again for a narrow screen, with one panel below another."""
         self._arrange(1, _PHONE, math.inf, 1.0)
 
-    def png(self, dpi: float) -> bytes:
-        """Return the picture of a finished figure."""
-        return self.canvas.png(dpi)
-
     def _repr_png_(self) -> bytes:
         return self.finish().png()
 
@@ -163,6 +152,8 @@ class Figure(Exhibit):
             axes.spread(panel.ax, panel.end_labels)
             layout.execute(canvas)
         canvas.set_layout_engine("none")  # each file would otherwise be laid out again
+        for panel in self.panels:
+            panel.place_guides()
 
     def _name_rows(self, width: float) -> float:
         """Wrap the names beside the panels. Return the inches that a panel's rows or key need."""
@@ -251,5 +242,5 @@ class Figure(Exhibit):
         title, words = series.factored(list(records.values()))
         if any(str(one) != name for name, one in records.items()):  # a script wrote its own names
             title, words = None, list(records)
-        names = dict(zip(records, map(text.literal, words), strict=True))
-        return text.literal(title or ""), names
+        names = dict(zip(records, map(self._looks.typeset, words), strict=True))
+        return self._looks.typeset(title or ""), names

@@ -6,13 +6,16 @@ method of the study would look alike. The series of one method differ in shade a
 
 import colorsys
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
-from matplotlib import colors
+from matplotlib import colormaps, colors
 
+from fpca.reporting import text
+from fpca.reporting.figures import markup
 from fpca.reporting.summaries.groups import rank
 from fpca.reporting.summaries.tidy import present
 from fpca.schema import series
@@ -22,6 +25,7 @@ from fpca.store import natural
 DASHES = ("-", (0, (4, 1.2)), (0, (1, 1)), (0, (4, 1, 1, 1)), (0, (7, 1.5)), (0, (2, 2)))
 _OF_VARIANTS = (0, 1, 4, 5)  # dots are for theory, and dashes with dots for what is told the link
 _OF_THE_TOLD = 3
+_SIZE = 3.6  # of a marker, in points
 _NEAR = 0.3  # the distance in RGB below which a reader could confuse two colours
 
 
@@ -47,6 +51,14 @@ class Looks:
         methods = [(series.method_of(run, run), run) for run in self._runs]
         for method, run in sorted(methods, key=lambda pair: (not pair[0].look, rank(*pair))):
             self._look(run["method"], method)
+        typed = table.filter(regex=r"^teacher\.link$|\.activation$").to_numpy().ravel()
+        known = sorted({text.literal(one) for one in typed if isinstance(one, str)}, key=len)
+        choices = "|".join([*map(re.escape, known[::-1]), r"z\d+"])
+        self._formulas = re.compile(rf"(?<!\S)(?:{choices})(?![^\s,])")
+
+    def typeset(self, words: object) -> str:
+        """Return plain `words` for a figure, with its links and activations as mathematics."""
+        return self._formulas.sub(lambda found: markup.formula(found[0]), text.literal(words))
 
     def styled(self, data: pd.DataFrame) -> pd.DataFrame:
         """Return the summary `data` with the script's names, colours and markers, in its order."""
@@ -61,23 +73,30 @@ class Looks:
     def line(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """Return Matplotlib's keywords for a summary's `row`.
 
-        The marker of a CSQ method is hollow. Variants of a method run from light to dark.
+        The marker of a CSQ method is hollow. Variants of a method run from light and large to dark
+        and small, so that equal ones all show. The link's coordinates run along a map of colours.
         """
         colour, marker = self._look(row["method"], row["record"])
-        dashes = _OF_THE_TOLD if row["class"] == series.TOLD else 0
+        dashes, size = _OF_THE_TOLD if row["class"] == series.TOLD else 0, _SIZE
         own = _variant(row["record"])
         variants = sorted(self._rivals(row) | {own}, key=lambda one: [natural(v) for _, v in one])
-        if len(variants) > 1:
-            before = variants.index(own)
+        if "coordinate" in dict(own):
+            share = (own[-1][1] - 1) / max(max(one[-1][1] for one in variants) - 1, 1)
+            colour = colors.to_hex(colormaps["viridis"](0.15 + 0.7 * share))
+        elif len(variants) > 1:
+            share = (before := variants.index(own)) / (len(variants) - 1)
             hue, _, saturation = colorsys.rgb_to_hls(*colors.to_rgb(colour))
-            lightness = 0.68 - 0.46 * before / (len(variants) - 1)
-            colour = colors.to_hex(colorsys.hls_to_rgb(hue, lightness, min(saturation, 0.6)))
+            colour = colors.to_hex(
+                colorsys.hls_to_rgb(hue, 0.68 - 0.46 * share, min(saturation, 0.6))
+            )
             dashes = _OF_VARIANTS[(len(variants) - 1 - before) % len(_OF_VARIANTS)] or dashes
+            size *= 1.3 - 0.55 * share
         colour = row["color"] if isinstance(row.get("color"), str) else colour
         return {
             "color": colour,
             "marker": row["marker"] if isinstance(row.get("marker"), str) else marker,
             "markerfacecolor": "white" if row["class"] == series.CSQ else colour,
+            "markersize": size,
             "linestyle": DASHES[dashes],
         }
 

@@ -3,12 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import cache
 
 from markupsafe import Markup, escape
 from matplotlib.font_manager import FontProperties
 from matplotlib.mathtext import MathTextParser
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath
+
+from fpca.formula import Formula
 
 _MATHS = {
     "≥": r"\geq", "≤": r"\leq", "×": r"\times", "∞": r"\infty", "−": "-", "√": r"\surd",
@@ -25,11 +28,12 @@ _LATEX = {
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
     '"': r"\texttt{\char34}",
-    "\n": " ",
+    **dict.fromkeys("\n\r", " "),
 }
 # Pandoc's rule, under which "$5 and $6" is text.
 _FORMULA = re.compile(r"(?<!\\)\$(?=\S)([^$]*[^\s\\$])\$(?!\d)")
 _SYMBOL = re.compile(r"(?<![\w'\\=-])(n\{\*\}(?:/d)?|n/d|[ndk])(?![\w'\\-])")
+_LONGEST = 45  # characters; a formula cannot wrap
 _PEN = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C", Path.CLOSEPOLY: "Z"}
 
 
@@ -57,6 +61,16 @@ def html_caption(caption: str) -> Markup:
     return Markup("").join(
         _svg(part) if is_formula else part for is_formula, part in _parts(caption)
     )
+
+
+@cache
+def formula(typed: str) -> str:
+    """Return a link or an activation as mathematics, or as it was `typed` if that does not read."""
+    try:
+        source = (Formula.of_link(typed) if "z" in typed else Formula(typed, ("u",))).latex()
+    except ValueError:
+        return typed
+    return f"${source}$" if len(typed) <= _LONGEST and _is_formula(source) else typed
 
 
 def _parts(caption: str) -> Iterator[tuple[bool, str]]:

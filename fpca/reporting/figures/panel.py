@@ -16,15 +16,16 @@ from fpca.reporting import text
 from fpca.reporting.figures import axes, heat, marks
 from fpca.reporting.figures.canvas import styled
 from fpca.reporting.figures.looks import Looks
-from fpca.reporting.figures.references import REFERENCE, SLOPES, References
+from fpca.reporting.figures.references import GREY, REFERENCE, References
 from fpca.reporting.summaries.curves import curves
+from fpca.reporting.summaries.groups import scaled
 from fpca.schema import keys, series
 
 # An exact fit has an error near 1e-30, which would squeeze all else into the top of the panel.
-_FLOORS = {"test_loss": 1e-6, "subspace_error": 1e-4, "weight_error": 1e-4}
+_FLOORS = {"test_loss": 1e-6, "training_loss": 1e-6, "subspace_error": 1e-4, "weight_error": 1e-4}
+_JUMP = 30  # the factor by which such an error falls where it jumps
 _MOST_BANDS = 3
 _OF_A_SEED: dict[str, Any] = {"linewidth": 0.7, "markevery": [-1]}
-
 _EXPLODED = 1e4  # times the loss at the start
 
 
@@ -42,8 +43,6 @@ class Panel(References):
         self._blank = self.canvas.text(0.5, 0.5, "", ha="center", transform=ax.transAxes)
         self.wanted: set[str] = set()
         """The metrics that it was asked to draw."""
-        self.intervals: set[str] = set()
-        """The marks that show its intervals: bars, bands or both."""
         self.rows: list[str] = []
         """The names of its rows of dots."""
         self.dots_in_a_row = 1
@@ -55,17 +54,12 @@ class Panel(References):
         """Whether the panel holds anything but references."""
         ax = self.ax
         artists = [*ax.lines, *ax.collections, *ax.images, *ax.patches, *ax.texts, *ax.tables]
-        return any(artist.get_gid() != REFERENCE for artist in artists)
-
-    @property
-    def _margin(self) -> float:
-        """The ems between the panel and what stands beside it, where a slope may have its power."""
-        return 2.1 if self._ends.keys() & set(SLOPES) else 0.2
+        return any(one.get_gid() != REFERENCE and one not in self._guides for one in artists)
 
     @styled
     def title(self, words: str) -> None:
-        """Write `words` above the panel, as plain text."""
-        self.ax.set_title(text.literal(words), linespacing=1.1)
+        """Write `words` above the panel, as plain text but for the formulas of the study."""
+        self.ax.set_title(self._looks.typeset(words), linespacing=1.1)
 
     @styled
     def lines(
@@ -80,7 +74,7 @@ class Panel(References):
     ) -> None:
         """Draw each series of a summary as a line, or each seed if "seed" is among its axes.
 
-        A summary of n* also draws its limit.
+        A summary of n* also draws its limits.
 
         Parameters
         ----------
@@ -96,7 +90,7 @@ class Panel(References):
         name
             What the legend says in place of the method's name.
         leaps
-            Whether n* against d gets the slopes that the two leaps predict.
+            Whether n* against d gets guides for the slopes that the two leaps predict.
         settings
             Keywords for Matplotlib's `Axes.set`, such as `ylabel` or `ylim`.
         """
@@ -116,12 +110,12 @@ class Panel(References):
             shown, self._floor = self._floored(data, metric), _FLOORS.get(metric, -np.inf)
         if bars is None:
             bars = data["series"].nunique() > _MOST_BANDS or metric == "share"
-        self._draw(shown, x, bars, joined=True)
+        self._draw(shown, x, bars)
         if len(data):
             self.drawn.append(data)
             axes.Ticks.of(ax.xaxis).values |= set(data[x].astype(float))
             if "limit" in data:
-                self._limits(data.assign(limit=_finite(data["limit"])), x)
+                self._limits(data.assign(limit=data["limit"].where(data["limit"] > 0)), x)
             if leaps and x == "d" and "per d^" in data and set(log) == set("xy"):
                 self._leaps(data)
         ax.set(**settings)
@@ -142,7 +136,7 @@ class Panel(References):
         rows
             Rows of `Report.traces`.
         metric
-            Such as "alignment", "overlap" or "test_loss".
+            Such as "alignment", "test_loss", or "alignment/J" for a line for each coordinate.
         x
             "step", "samples_seen", or either over a power of d, such as "step/d^2".
         seeds
@@ -165,13 +159,14 @@ class Panel(References):
         self.lines(measured, x, log, bars=False, **settings)
         predicted = curves(rows, f"predicted_{metric}", along)
         # In black, since it often lies right on the line that it predicts.
-        self.theory(predicted, x, "predicted", color="black", linewidth=0.5 if seeds else 0.8)
-        if len(predicted):
-            self.explained.append("Each dotted line predicts the line beside it, for large d.")
-        if blind := sorted(set(rows["method"]) - set(measured["method"])):
-            self.explained.append(
-                f"Nothing of this is traced for {text.literal(text.listed(blind))}."
+        style = {"color": "black"} if predicted["method"].nunique() == 1 else {}
+        for (method, kind), own in predicted.groupby(["method", "class"], sort=False):
+            label = f"{'state evolution' if kind == series.TOLD else 'ODE'} of {method}"
+            self.theory(
+                own, x, self._looks.typeset(label), linewidth=0.5 if seeds else 0.8, **style
             )
+        if blind := sorted(set(rows["method"]) - set(measured["method"])):
+            self.explained.append(text.literal(f"This is not traced for {text.listed(blind)}."))
 
     @styled
     def dots(
@@ -191,7 +186,7 @@ class Panel(References):
         ax, data = self.ax, self._taken(data)
         whole = data if among is None else self._looks.styled(among)
         names, lines = list(dict.fromkeys(whole[y])), list(dict.fromkeys(whole["series"]))
-        self.rows = [text.literal(keys.show(name)) for name in names]
+        self.rows = [self._looks.typeset(keys.show(name)) for name in names]
         self.dots_in_a_row = (
             len(lines) if whole.drop_duplicates([y, "series"])[y].duplicated().any() else 1
         )
@@ -204,9 +199,12 @@ class Panel(References):
         shown = shown[data[y].isin(names) & data["series"].isin(lines)]
         places = shown[y].map(names.index), shown["series"].map(lines.index) - (len(lines) - 1) / 2
         shown = shown.assign(at=places[0].astype(float) + step * places[1].astype(float))
-        for row in shown.to_dict("records"):
-            self.explained += marks.dot(ax, row, self._style(row, y != "series", joined=False))
-            self.intervals |= {"bars"} if row["low"] > -np.inf and not row["bound"] else set()
+        for _, rows in shown.groupby("series", sort=False):
+            style = self._style(rows.iloc[0].to_dict(), y != "series", joined=False)
+            self.explained += marks.points(ax, rows, style, upright=False)
+        for at in shown["at"][shown["bound"] == "?"]:
+            words: Any = {"ha": "center", "va": "center", "size": "x-small", "color": GREY}
+            ax.text(0.6, at, "unknown", transform=ax.get_yaxis_transform(), gid=REFERENCE, **words)
         self._beside_dots(shown, y, (step or 1) / 2)
         for place in range(0, len(names) if step or len(names) > 3 else 0, 2):
             ax.axhspan(place - 0.5, place + 0.5, color="0.95", lw=0, zorder=0, gid=REFERENCE)
@@ -225,7 +223,9 @@ class Panel(References):
         data = self._taken(data)
         usual = {"xscale": "log", "yscale": "log", "ylabel": _quantity(data)}
         self.ax.set(**usual | {"xlabel": axes.label(x)} | settings)
-        self._draw(data, x, bars=True, joined=False)
+        for _, rows in data.assign(at=data[x]).groupby("series", sort=False):
+            style = self._style(rows.iloc[0].to_dict(), joined=False)
+            self.explained += marks.points(self.ax, rows, style)
         if len(data):
             self.drawn.append(data)
 
@@ -246,20 +246,18 @@ class Panel(References):
 
     @styled
     def key(self, title: str, data: pd.DataFrame) -> None:
-        """List the value of each series of `data` beside the panel, by its marker, under `title`.
-
-        Unknown values are left out.
-        """
+        """List each known estimate of `data` beside the panel, by its marker, under `title`."""
         data = self._looks.styled(data)
         if rows := data[data["bound"] != "?"].to_dict("records"):
             self.ax.legend(
                 [Line2D([], [], **self._style(row, listed=False, joined=False)) for row in rows],
-                [text.estimate(row)[0] for row in rows],
+                ["\n".join(text.estimate(row)[:2]) for row in rows],
                 title=title,
                 loc="upper left",
                 bbox_to_anchor=(1.0, 1.0),
-                borderaxespad=self._margin,
+                borderaxespad=0.3,
                 borderpad=0,
+                labelspacing=0.7,
                 handlelength=0.8,
                 handletextpad=0.3,
             )
@@ -272,26 +270,12 @@ class Panel(References):
         `names` maps a series to other words, which may hold $mathematics$ and line breaks.
         """
         for label, (height, colour) in self._ends.items():
-            if label in SLOPES:  # each already has its power at its end
-                continue
             self.legend.pop(label, None)
-            self.end_labels.append(
-                self.ax.annotate(
-                    (names or {}).get(
-                        label, text.literal(label) if label in self._styles else label
-                    ),
-                    (1, height),
-                    (self._margin, 0),
-                    xycoords=self.ax.get_yaxis_transform(),
-                    textcoords="offset fontsize",
-                    color=colour,
-                    fontsize="small",
-                    va="center",
-                    linespacing=1.0,
-                    annotation_clip=False,
-                    gid=REFERENCE,
-                )
-            )
+            plain = self._looks.typeset(label) if label in self._styles else label
+            words = (names or {}).get(label, plain)
+            place = (1, height), (0.3, 0), self.ax.get_yaxis_transform(), "offset fontsize"
+            look: Any = {"color": colour, "size": "small", "va": "center", "linespacing": 1.0}
+            self.end_labels.append(self.ax.annotate(words, *place, annotation_clip=False, **look))
 
     def finish(self) -> None:
         """Prepare the panel for saving. If it is empty, say why."""
@@ -301,25 +285,22 @@ class Panel(References):
         self._blank.set_text("" if self.is_used else self.blank)
         axes.finish(self.ax)
 
-    def _draw(self, data: pd.DataFrame, x: str, bars: bool, joined: bool) -> None:
-        by_seed = joined and "seed" in data and x != "seed"
-        height = self.ax.yaxis.get_transform().transform(data["value"].to_numpy(float))
-        data = data.assign(at=data[x].astype(float))
-        data["moved"] = marks.sideways(data["at"], pd.Series(height, data.index))
-        for rows in self._lines(data if joined else data.drop(columns="seed", errors="ignore"), x):
-            first = rows.iloc[0].to_dict()
-            if joined and rows[x].duplicated().any():
+    def _draw(self, data: pd.DataFrame, x: str, bars: bool) -> None:
+        metric = _first(data, "metric", "") if scaled(x)[0] == "n" else ""
+        for rows in self._lines(data.assign(at=data[x].astype(float)), x):
+            first, values = rows.iloc[0].to_dict(), rows["value"]
+            if rows[x].duplicated().any():
                 raise ValueError(
                     f"{first['series']} has several values at one {x}: give each its own panel."
                 )
-            style = self._style(first, joined=joined)
-            self._ends[first["series"]] = rows["value"].iloc[-1], style["color"]
-            if by_seed:
-                self.ax.plot(rows["at"], rows["value"], **style | _OF_A_SEED)
+            style = self._style(first)
+            self._ends[first["series"]] = values.iloc[-1], style["color"]
+            if "seed" in data and x != "seed":
+                self.ax.plot(rows["at"], values, **style | _OF_A_SEED)
                 continue
-            self.explained += marks.line(self.ax, rows, style, bars or len(rows) == 1)
-            if (rows["low"].notna() & (rows["bound"] == "")).any():
-                self.intervals.add("bars" if bars or len(rows) == 1 else "bands")
+            jump = (values.diff() > 0.5) & (metric == "overlap")
+            jump |= (values.shift() > _JUMP * values) & (metric in _FLOORS)
+            self.explained += marks.line(self.ax, rows.assign(jump=jump), style, bars)
 
     def _taken(self, data: pd.DataFrame) -> pd.DataFrame:
         self.wanted |= {data.attrs["metric"]} if "metric" in data.attrs else set()
@@ -328,10 +309,7 @@ class Panel(References):
     def _floored(self, data: pd.DataFrame, metric: str) -> pd.DataFrame:
         floor = _FLOORS.get(metric, -np.inf)
         if (data["value"] < floor).any():
-            power = f"$10^{{{np.log10(floor):.0f}}}$"
-            self.explained.append(
-                f"A measured {axes.label(metric)} below {power} is drawn at {power}."
-            )
+            self.explained.append("Exact fits are drawn at a floor.")
         return data.assign(**{key: data[key].clip(lower=floor) for key in ("value", "low", "high")})
 
     def _style(self, row: Any, listed: bool = True, joined: bool = True) -> dict[str, Any]:
@@ -340,8 +318,6 @@ class Panel(References):
         style: dict[str, Any] = self._styles[row["series"]] | ({} if joined else {"linestyle": ""})
         if listed:
             self.legend[row["series"]] = Line2D([], [], **style)
-        if row["class"] == series.CSQ:
-            self.explained.append("Hollow markers are CSQ methods.")
         return style
 
 
@@ -354,7 +330,3 @@ def _quantity(data: pd.DataFrame) -> str:
 
 def _first(data: pd.DataFrame, column: str, default: Any) -> Any:
     return data[column].iloc[0] if column in data and len(data) else default
-
-
-def _finite(values: pd.Series) -> pd.Series:
-    return values.where((values > 0) & (values < np.inf)).astype(float)

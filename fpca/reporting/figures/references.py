@@ -8,14 +8,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Polygon
 from numpy.typing import ArrayLike
 
-from fpca.reporting import text
+from fpca.reporting.figures import guides
 from fpca.reporting.figures.axes import power_of_d
 from fpca.reporting.figures.canvas import styled
 from fpca.reporting.figures.looks import DASHES, Looks
 from fpca.reporting.summaries.groups import measuring, scaled, split, with_axes
-from fpca.reporting.summaries.limits import THE_LEAPS, THE_LIMIT, LimitCurve
+from fpca.reporting.summaries.limits import CURVES, LIMITED, THE_LEAPS, THE_LIMIT, LimitCurve
 from fpca.reporting.summaries.thresholds import PREDICTED
 from fpca.reporting.summaries.tidy import of_task
 from fpca.schema import series
@@ -24,8 +25,7 @@ GREY = "0.35"
 REFERENCE = "reference"
 """The Matplotlib id of each reference line."""
 LIMIT: dict[str, Any] = {"color": "black", "linestyle": "-", "linewidth": 0.7, "zorder": 2}
-SLOPES = ("CSQ slope (information leap)", "SQ slope (generative leap)", "slope of both leaps")
-"""What the legend calls the slopes that the leaps predict."""
+_HARD: dict[str, Any] = {"facecolor": "#F3E3C3", "linewidth": 0, "zorder": 0.5}
 _TINY = 1e-100
 
 
@@ -41,6 +41,8 @@ class References:
         """Sentences for the caption, on the marks that the panel holds."""
         self._ends: dict[str, tuple[float, Any]] = {}
         self._floor = -np.inf
+        self._slopes: dict[str, tuple[float, dict[str, Any]]] = {}
+        self._guides: list[Any] = []
 
     @styled
     def reference(
@@ -51,17 +53,13 @@ class References:
         Its `label` may hold $mathematics$. `dashes` picks one of six patterns, of which 0 is
         solid. Other keywords go to Matplotlib's `plot`.
         """
-        style = {"color": GREY, "linestyle": DASHES[dashes], "linewidth": 0.8} | style
-        x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+        style, x, y = _grey(dashes) | style, np.asarray(x, dtype=float), np.asarray(y, dtype=float)
         # Below the floor of the measured values it leaves the panel, and does not stretch it.
-        is_low = y < self._floor
-        shown = np.isfinite(x + y) & ~is_low
-        self.ax.add_artist(Line2D(x, np.where(is_low, _TINY, y), gid=REFERENCE, **style))
+        shown = np.isfinite(x + y) & (y >= self._floor)
+        self.ax.add_artist(Line2D(x, self._sunk(y), gid=REFERENCE, **style))
         self.ax.update_datalim(np.c_[x, y][shown])
-        if is_low.any():
-            self.explained.append("Where a line of theory is not seen, it is 0 or below the panel.")
-        self.legend[label] = Line2D([], [], **style)
         if shown.any():
+            self.legend[label] = Line2D([], [], **style)
             self._ends[label] = y[shown][-1], style["color"]
         self.drawn.append(pd.DataFrame({"series": label, "x": x, "value": y}))
 
@@ -73,40 +71,41 @@ class References:
         colours = set()
         for rows in self._lines(self._looks.styled(data), x):
             colour = self._looks.line(rows.iloc[0].to_dict())["color"]
-            own = {"color": colour, "zorder": 5, "linewidth": 0.9} | style
+            own = {"color": colour, "zorder": 7, "linewidth": 0.9} | style
             self.reference(rows[x], rows["value"], label, 2, **own)
             self.drawn[-1] = self.drawn[-1].assign(predicts=rows["series"].iloc[0])
             colours.add(own["color"])
-        if len(colours) > 1:
+        if len(colours) > 1 and label in self.legend:
             self.legend[label].set_color(GREY)
 
     def limit(self, runs: pd.DataFrame, metric: str, x: str = "n/d") -> None:
-        """Draw the limit of `metric` for the tidy `runs` against `x`: "n", "n/d" or "n/d^p".
+        """Draw the limits of `metric` for the tidy `runs` against `x`: "n", "n/d" or "n/d^p".
 
-        Where the seed draws the link, it is the median over seeds. A task that has no limit
+        Where the seed draws the link, each is the median over seeds. A task that has no limit
         draws nothing. If the runs have several tasks, the legend names that of each limit.
         """
         runs = with_axes(measuring(runs, metric), [x])
-        if "limit_curve" not in runs or runs.empty:
+        if runs.empty or metric not in LIMITED:
             return
         fitted = runs[x][runs["status"] != "skipped"]
         span, parts = np.geomspace(fitted.min(), fitted.max(), 300), []
         for keys, rows in split(runs, ["ladder"]):
             ratios = span * keys["d"] ** (scaled(x)[1] - 1)
-            curves = [c for c in rows["limit_curve"].unique() if isinstance(c, LimitCurve)]
-            values = [curve.at(metric, ratios) for curve in curves] or [span * np.nan]
-            own = {key: [value] * len(span) for key, value in keys.items()}
-            parts.append(pd.DataFrame(own | {x: span, "limit": np.median(values, axis=0)}))
+            own: dict[str, Any] = {key: [value] * len(span) for key, value in keys.items()}
+            for name, column in CURVES.items():
+                curves = {one for one in rows.get(column, ()) if isinstance(one, LimitCurve)}
+                own[name] = np.median([c.at(metric, ratios) for c in curves] or [span * np.nan], 0)
+            parts.append(pd.DataFrame(own | {x: span, "guess": LIMITED[metric]}))
         self._limits(self._looks.styled(pd.concat(parts, ignore_index=True)), x)
 
     def slope(self, data: pd.DataFrame, x: str, power: float, label: str, dashes: int = 2) -> None:
-        """Draw a line in proportion to `x` to the `power`, just below the summary `data`.
+        """Show the slope of `x` to the `power` as a short guide, clear of the summary `data`.
 
-        `label` and `dashes` are as for `reference`.
+        `label` and `dashes` are as for `reference`. Both axes must be logarithmic.
         """
-        known = data[(data["bound"] == "") & np.isfinite(data["value"].astype(float))]
-        if len(known) and data[x].nunique() > 1:
-            self._slope(known, data[x], power, label, dashes)
+        if data[x].nunique() > 1:
+            self._slopes[label] = power, _grey(dashes)
+            self.drawn.append(pd.DataFrame({"series": [label], "slope": power}))
 
     @styled
     def mark(self, x: float, label: str, dashes: int = 2, **style: Any) -> None:
@@ -121,6 +120,17 @@ class References:
         self._ends[label] = y, GREY
         self.drawn.append(pd.DataFrame({"series": [label], "value": y}))
 
+    def place_guides(self) -> None:
+        """Draw the guides of its slopes, once the figure has been laid out."""
+        while self._guides:
+            self._guides.pop().remove()
+        if (
+            self._slopes
+            and self.ax.axison
+            and self.ax.get_xscale() == self.ax.get_yscale() == "log"
+        ):
+            self._guides = guides.draw(self.ax, self._slopes)
+
     def _lines(self, data: pd.DataFrame, x: str) -> list[pd.DataFrame]:
         """Return the rows of each line of the summary `data`: one for each series, or each seed."""
         data = data[data[x] > 0] if self.ax.get_xscale() == "log" else data
@@ -128,77 +138,83 @@ class References:
         return [rows.sort_values(x) for _, rows in data.groupby(by, sort=False)]
 
     def _rule(self, draw: Any, at: float, label: str, dashes: int, style: dict[str, Any]) -> None:
-        style = {"color": GREY, "linestyle": DASHES[dashes], "linewidth": 0.8} | style
-        draw(at, gid=REFERENCE, **style)
-        self.legend[label] = Line2D([], [], **style)
+        draw(at, gid=REFERENCE, **_grey(dashes) | style)
+        self.legend[label] = Line2D([], [], **_grey(dashes) | style)
+
+    def _sunk(self, y: Any) -> Any:
+        return np.where(y < self._floor, _TINY, y)
 
     def _limits(self, data: pd.DataFrame, x: str) -> None:
         """Draw the column `limit` of `data` against `x`, once for each task.
 
-        One task has a black line. Of several, each has the shade of its first series.
+        One task has a black line and its hard phase. Of several, each has the shade of its series.
         """
         for shared in (["d"], []):  # d tells two limits apart only if they differ
             tasks = pd.Series([_task(one, shared) for one in data["record"]], data.index)
             if not (data["limit"].round(9).groupby([tasks, data[x]]).nunique() > 1).any():
                 break
-        for task, rows in data.dropna(subset="limit").groupby(tasks, sort=False):
+        for task, rows in data.groupby(tasks, sort=False):
             first, style, label = rows.iloc[0].to_dict(), dict(LIMIT), "limit"
+            rows = rows.sort_values([x, "limit"]).drop_duplicates(x)
             if tasks.nunique() > 1:
-                label = text.literal(task)
-                colour = self._looks.line(first)["color"]
+                label, colour = self._looks.typeset(task), self._looks.line(first)["color"]
                 grey = str(round(float(np.mean(to_rgb(colour))), 2))
                 style["color"] = colour if data["method"].nunique() == 1 else grey
-            rows = rows.drop_duplicates(x).sort_values(x)
-            self.reference(rows[x], rows["limit"], label, **style, marker="_" * (len(rows) == 1))
-            posed = {k: v for k, v in first["settings"].items() if of_task(k) and k not in ("d", x)}
-            self.drawn[-1] = self.drawn[-1].assign(settings=[posed] * len(rows))
-            self.explained.append(THE_LIMIT)
+            else:
+                self._hard_phase(rows[x], rows, 1)
+            if len(rows := rows[(rows["limit"] >= 0) & (rows["limit"] < np.inf)]):
+                self.reference(
+                    rows[x], rows["limit"], label, **style, marker="_" * (len(rows) == 1)
+                )
+                posed = {
+                    k: v for k, v in first["settings"].items() if of_task(k) and k not in ("d", x)
+                }
+                self.drawn[-1] = self.drawn[-1].assign(settings=[posed] * len(rows))
+                self.explained += [THE_LIMIT] * (label in self.legend)
+
+    def _hard_phase(self, at: ArrayLike, rows: pd.DataFrame, turn: int) -> None:
+        """Draw the statistical limit of `rows` at the places `at`, if it is not the efficient one.
+
+        Their values run up the panel, or across it if `turn` is −1.
+        """
+        columns = rows.reindex(columns=[*CURVES, "guess"]).replace(np.inf, np.nan)
+        efficient, best, guess = columns.to_numpy(float).T
+        # Where no efficient n ∝ d will do, a curve's hard phase reaches to the score of a guess.
+        efficient = np.where(np.isnan(efficient), guess, efficient)
+        if np.mean(np.isfinite(best) & ~np.isclose(best, efficient, 0.02, 0.01)) > 0.01:
+            x, y = (at, best)[::turn]
+            self.reference(x, y, "statistical limit", 1, color="black", linewidth=0.7)
+            rim = np.c_[np.r_[at, np.flip(at)], self._sunk(np.r_[best, efficient[::-1]])]
+            if np.isfinite(rim).all() and len(rows) > 1:
+                self.ax.add_artist(Polygon(rim[:, ::turn], gid=REFERENCE, in_layout=False, **_HARD))
+                self.legend["hard phase"] = Patch(**_HARD)
 
     def _beside_dots(self, dots: pd.DataFrame, y: str, half: float) -> None:
         """Draw what theory says of the `dots` as upright lines, each `half` beyond its dots."""
-        kinds: list[tuple[str, str, dict[str, Any], str]] = [("limit", "limit", LIMIT, THE_LIMIT)]
+        kinds: dict[str, Any] = {"limit": LIMIT} if "limit" in dots else {}
         if "fitted on" in dots:
-            kinds = [(PREDICTED[i], SLOPES[i], {"dashes": i + 1}, THE_LEAPS) for i in (0, 1)]
-        for column, label, style, said in (kind for kind in kinds if kind[0] in dots):
-            known = dots[(dots[column] > 0) & (dots[column] < np.inf)]
-            for _, rows in known.groupby([y, column]):
+            kinds = {name: {"dashes": i} for i, name in enumerate(PREDICTED, 1) if name in dots}
+        before = len(self.drawn)
+        for name, style in kinds.items():
+            for (_, value), rows in dots.groupby([y, name], dropna=False):
                 ends = [rows["at"].min() - half, rows["at"].max() + half]
-                self.reference([rows[column].iloc[0]] * 2, ends, label, **style)
-                self.drawn.pop()  # the summary's own column holds it
-                self.explained.append(said)
+                if 0 < value < np.inf:
+                    self.reference([value] * 2, ends, name, **style)
+                    self.explained.append(THE_LIMIT if name == "limit" else THE_LEAPS)
+                self._hard_phase(ends, rows.iloc[[0, 0]], -1)
+        del self.drawn[before:]  # the summary's own columns hold them
 
     def _leaps(self, data: pd.DataFrame) -> None:
-        """Draw the slopes that the leaps predict for the summary `data` of n* against d."""
-        known = data[data["bound"] != "?"]
-        of_csq = known["class"] == series.CSQ
+        """Show the slopes that the leaps predict for the summary `data` of n* against d."""
         csq, any_query = (set(data[column].dropna()) for column in PREDICTED)
-        for exponent in sorted(csq | any_query) if len(known) and data["d"].nunique() > 1 else []:
-            which = 2 if exponent in csq & any_query else int(exponent in any_query)
-            # It runs just below the methods that it bounds, or else from the first of all values.
-            near = known[(known["bound"] == "") & [of_csq, ~of_csq, True][which]]
-            near = near if len(near) else known[known["d"] == known["d"].min()]
-            power = exponent - data["per d^"].iloc[0]
-            end = self._slope(near, data["d"], power, SLOPES[which], which + 1)
-            self.ax.annotate(
-                f"${power_of_d(exponent)}$",
-                end,
-                (1.5, 0),
-                textcoords="offset points",
-                color=GREY,
-                fontsize="small",
-                va="center",
-                gid=REFERENCE,
-            )
-            self.explained += [THE_LEAPS, "Their slopes are drawn at arbitrary heights."]
+        for exponent in sorted(csq | any_query):
+            kinds = ["CSQ"] * (exponent in csq) + ["SQ"] * (exponent in any_query)
+            label = f"${power_of_d(exponent)}$ ({', '.join(kinds)})"
+            self.slope(data, "d", exponent - data["per d^"].iloc[0], label, 0)
 
-    def _slope(
-        self, near: pd.DataFrame, places: pd.Series, power: float, label: str, dashes: int
-    ) -> tuple[float, float]:
-        """Draw a power law over the `places` that lies below the rows `near`. Return its end."""
-        ends = np.array([places.min(), places.max()], dtype=float)
-        heights = 0.7 * (near["value"] / places[near.index] ** power).min() * ends**power
-        self.reference(ends, heights, label, dashes)
-        return ends[-1], heights[-1]
+
+def _grey(dashes: int) -> dict[str, Any]:
+    return {"color": GREY, "linestyle": DASHES[dashes], "linewidth": 0.8}
 
 
 def _task(one: series.Series, without: list[str]) -> str:

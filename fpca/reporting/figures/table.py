@@ -21,6 +21,11 @@ from fpca.schema.series import setting_name
 _MULTIPLE = "× limit"
 _BESIDE = ("limit", _MULTIPLE, *PREDICTED)
 """The columns of a summary that hold what theory says of a value, and that stand beside it."""
+_SIGNS = {
+    "[": "Brackets are 95% intervals.",
+    " to ": "A range is what the tested sizes leave open.",
+    ">": "The sign > means that the runs ended first.",
+}
 _PAGE = 135  # characters; such a line shrinks by a tenth at most
 Line = dict[str, dict[str, Any]]
 """The rows of a summary that make one line of a table, by their headings."""
@@ -33,7 +38,6 @@ class Tabular(Exhibit):
     """
 
     kind = "table"
-    intervals = "Intervals"
 
     def __init__(
         self, name: str, heading: str, data: pd.DataFrame, rows: Sequence[str], columns: str
@@ -99,14 +103,8 @@ class Tabular(Exhibit):
     @property
     def explained(self) -> list[str]:
         """Sentences that explain its signs, and the columns that come from theory."""
-        bounds, shown, said = set(self._data["bound"]), set(self.cells.columns), []
-        if ">" in bounds:
-            said.append("The sign > means that the level was not reached by the end of the runs.")
-        if "<" in bounds:
-            said.append("The sign ≤ marks an upper bound.")
-        if _MULTIPLE in shown:
-            at = " at the largest d" if self._by == "d" and self._data["d"].nunique() > 1 else ""
-            said.append(f"{_MULTIPLE} is n*{at} over the n that the limit needs.")
+        shown, cells = set(self.cells), " ".join(self.cells.iloc[:, self.keys :].to_numpy().ravel())
+        said = [sentence for sign, sentence in _SIGNS.items() if sign in cells]
         said += [THE_LIMIT] * bool(shown & {"limit", _MULTIPLE})
         return said + [THE_LEAPS] * bool(shown & set(PREDICTED))
 
@@ -117,7 +115,9 @@ class Tabular(Exhibit):
         for large d, so only a line's last d is compared with it.
         """
         beside = {
-            name: [{h: _beside(name, line[h]) for h in headings if h in line} for line in lines]
+            name: [
+                {h: self._beside(name, line[h]) for h in headings if h in line} for line in lines
+            ]
             for name in _BESIDE
             if name in self._data and (name not in PREDICTED or "fitted on" in self._data)
         }
@@ -130,6 +130,16 @@ class Tabular(Exhibit):
                 results.append((name, [[line.get(head, "")] for line in beside[name]]))
         results += [(name, [one[-1:] for one in said[name]]) for name in once]
         return [(head, column) for head, column in results if any(map(any, column))]
+
+    def _beside(self, name: str, row: dict[str, Any]) -> str:
+        """Return a `row`'s cell in the column `name` of theory. It names d where that matters."""
+        if pd.isna(row[name]):
+            return ""
+        said = f"{row[name]:g}" if name in PREDICTED else text.measured(row[name])
+        if name == _MULTIPLE:
+            said = text.estimate(row, row["value"] / row[name])[0]
+        follows_d = name == _MULTIPLE or (name == "limit" and row.get("per d^") != 1)
+        return said + f" at d = {row['d']:,.0f}" * (follows_d and self._by == "d")
 
 
 def main_table(
@@ -147,14 +157,6 @@ def main_table(
     scores = curves(runs, success.metric, ["task", "d", "n"]).assign(score=label)
     rows = ["task", "d", "n", "series"]
     return f"scores_by_{success.metric}", f"The {label} of each method.", scores, "score", rows
-
-
-def _beside(name: str, row: dict[str, Any]) -> str:
-    if pd.isna(row[name]):
-        return ""
-    if name in PREDICTED:
-        return f"{row[name]:g}"
-    return text.bounded(row[name], row["bound"] if name == _MULTIPLE else "")
 
 
 def _words(value: Any) -> str:

@@ -1,12 +1,10 @@
-"""The one sentence that answers a study: which method does best, and how near the limit it is.
+"""The answer to a study: which method does best where, and how near the limit it is.
 
-All methods are judged by one criterion, and only on the same task. A lead counts only if the
-interval of a comparison that is paired by seed excludes a tie.
+All methods are judged by one criterion, and only on the same task at the same d. A lead counts only
+if the interval of a comparison that is paired by seed excludes a tie.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -27,127 +25,135 @@ _MOST_NAMED = 3
 _ROUND_OFF = 1e-9
 
 
-@dataclass(frozen=True)
-class _Contest:
-    """The result on one task. `best` holds the rows of the leader and of those tied with it."""
-
-    size: int
-    best: list[Row]
-    undecided: list[Row]
-
-
 def has_ladders(runs: pd.DataFrame) -> bool:
     """Return whether the `runs` were planned at several sizes, so that they can measure n*."""
     return bool(runs["searched"].any() or runs["run_id"].duplicated().any())
 
 
 def answer(runs: pd.DataFrame, success: Success) -> str:
-    """Return the sentence that says which of the tidy `runs` do best by `success`.
+    """Return a sentence on the method of the tidy `runs` that does best, and one on where not.
 
     Methods that are told the link compete only if there are no others. If no run has more than one
-    size, the methods are compared by their scores, and not by n*.
+    size, the methods are compared by their scores under `success`, and not by n*.
     """
     learners = runs[runs["class"] != series.TOLD]
     entered = learners if len(learners) else runs
     judged = measuring(entered, success.metric)
     if not judged[success.metric].notna().any():
         return ""
-    said = _by_samples(judged, success) if has_ladders(runs) else _by_score(judged, success)
+    first, *others = (_by_samples if has_ladders(runs) else _by_score)(judged, success)
     ran = entered["method"][entered["status"] == "finished"]
     if lacking := len(set(ran) - set(judged["method"])):
         label = metrics.label(success.metric)
-        said += f"; this leaves out {text.counted(lacking, 'method')} with no {label}"
-    is_unfinished = (runs["status"] == "pending").any()
-    return f"So far, with the sweep unfinished: {said}." if is_unfinished else f"{said}."
+        others.append(f"this leaves out {text.counted(lacking, 'method')} with no {label}")
+    second = "; ".join(others)
+    if second.startswith(("it ", "they ", "no ", "the ", "this ")):  # a name keeps its case
+        second = second[0].upper() + second[1:]
+    start = "So far, with the sweep unfinished: " if (runs["status"] == "pending").any() else ""
+    return f"{start}{first}." + f" {second}." * bool(second)
 
 
-def _by_samples(runs: pd.DataFrame, success: Success) -> str:
+def _by_samples(runs: pd.DataFrame, success: Success) -> list[str]:
     needed = thresholds(runs, success, ["task", "d"])
-    contests = _contests(needed, ["task", "d"], 1, partial(_needs_fewer, runs, success))
-    if not any(contest.best for contest in contests):
+    if not needed["bound"].isin(["", "<"]).any():
         scores = curves(runs, success.metric, ["task", "d", "n"])
         best = scores.iloc[(_sign(success) * scores["value"]).argmin()]
-        return (
-            f"No method reaches {success} in {success.seeds}: the nearest is {best['series']}, "
-            f"with {text.number(best['value'])} at n = {best['n']:,}"
-        )
-    prize = f"the fewest samples to reach {success}"
-    verb = f"needs {prize}" if contests[0].size > 1 else f"reaches {success}"
-    said, rows = _verdict(contests, verb, prize)
-    amount = f"{text.span(rows['value'] / rows['d'], rows['bound'])} samples per dimension"
-    if len(contests) == 1:
-        amount = f"n* {'≤' if rows['bound'].any() else '='} {_sizes(rows['value'])}, or {amount}"
-    if len(limited := rows.dropna(subset="× limit")):
-        amount += f", which is {text.span(limited['× limit'], limited['bound'])} times the limit"
-        if any(map(has_basis, limited["settings"])):
-            amount += f" for {IGNORING_THE_BASIS}"
-        if len(limited) < len(rows):
-            amount += " (where it is known)"
-    if undecided := [row["record"] for contest in contests for row in contest.undecided]:
-        amount += f"; the sizes that were run leave open the place of {_named(undecided)}"
-    return f"{said}: {amount}"
+        nearest = f"{best['series']}, with {text.number(best['value'])} at n = {best['n']:,}"
+        return [f"No method reaches {success} in {success.seeds}: the nearest is {nearest}"]
+    ranked = _ranked(needed, ["task", "d"], 1, partial(_needs_fewer, runs, success))
+    won, others = _verdict(ranked)
+    verb = f"needs the fewest samples to reach {success}" if won["rivals"].any() else ""
+    if won["record"].nunique() > 1:
+        verb = f"tie for the fewest samples to reach {success}"
+        verb = f"all reach {success} at the least n that was run" if all(won["bound"]) else verb
+    amount = f"{text.spread(won, won['d'])} samples per dimension"
+    if needed["d"].nunique() == 1 == needed["task"].nunique():
+        amount = f"{text.spread(won)} samples, or {text.spread(won, won['d'])} per dimension"
+    if len(known := won.dropna(subset="× limit")):
+        last = known[known["d"] == known["d"].max()]  # the limit is for large d
+        amount += f", and {text.spread(last, last['limit'])} times the limit"
+        amount += f" for {IGNORING_THE_BASIS}" * any(map(has_basis, last["settings"]))
+        amount += f" at d = {last['d'].max():,.0f}" + " where it is known" * (len(known) < len(won))
+    verb = verb or f"reaches {success}"
+    return [f"{_named(won)} {verb}{_where(won, ranked)}: {amount}", *others]
 
 
-def _by_score(runs: pd.DataFrame, success: Success) -> str:
+def _by_score(runs: pd.DataFrame, success: Success) -> list[str]:
     rows, label = curves(runs, success.metric, ["task", "d", "n"]), metrics.label(success.metric)
     if success.metric == "test_loss" and len(rows) > 1 and (rows["value"] >= 1).all():
-        return f"No method predicts better than a constant at n = {_sizes(rows['n'])}"
-    beats = partial(_scores_better, runs, success)
-    contests = _contests(rows, ["task", "d", "n"], _sign(success), beats)
-    said = f"The median {label} of {_named(rows['record'])} is"
-    if contests[0].size > 1:
-        prize = f"the {'least' if _sign(success) > 0 else 'largest'} {label}"
-        verdict, rows = _verdict(contests, f"has {prize}", prize)
-        said = f"{verdict}:"
-    return f"{said} {text.span(rows['value'])} at n = {_sizes(rows['n'])}"
+        return [f"No method predicts better than a constant at n = {text.span(rows['n'])}"]
+    sign = _sign(success)
+    ranked = _ranked(rows, ["task", "d", "n"], sign, partial(_scores_better, runs, success))
+    said, others = f"The median {label} of {_named(rows)} is", list[str]()
+    if ranked["rivals"].any():
+        rows, others = _verdict(ranked)
+        verb = "has" if rows["record"].nunique() == 1 else "tie for"
+        prize = f"the {'least' if sign > 0 else 'largest'} {label}"
+        said = f"{_named(rows)} {verb} {prize}{_where(rows, ranked)}:"
+    return [f"{said} {text.span(rows['value'])} at n = {text.span(rows['n'])}", *others]
 
 
-def _contests(
+def _ranked(
     summary: pd.DataFrame, by: list[str], sign: int, beats: Callable[[Row, Row], bool]
-) -> list[_Contest]:
-    """Return the result on each task that several series share or, if there is none, on all."""
-    found = []
-    for _, group in summary.groupby(by, sort=False):
-        rows = sorted(group.to_dict("records"), key=lambda row: sign * row["value"])
-        leader = next((row for row in rows if row["bound"] in ("", "<")), None)
-        close = [row for row in rows if leader and (row is leader or not beats(leader, row))]
-        # A bound that lies beyond the leader's value shows neither a tie nor a lead.
-        tied = [r for r in close if not r["bound"] or (leader and _mark(r) == _mark(leader))]
-        tied.sort(key=lambda row: row is not leader)
-        found.append(_Contest(len(rows), tied, [row for row in close if row not in tied]))
-    return [contest for contest in found if contest.size > 1] or found
+) -> pd.DataFrame:
+    """Return the `summary` with each row's `place`, its `rivals` there, and how it stands.
 
-
-def _verdict(contests: list[_Contest], verb: str, prize: str) -> tuple[str, pd.DataFrame]:
-    """Return who does best in most `contests`, in words, and the rows of their results.
-
-    `verb` says what a single winner does, and a tie is for the `prize`.
+    A row is `close` unless the leader of its place beats it, and `best` if it leads or ties.
     """
-    firsts = Counter(row["record"] for contest in contests for row in contest.best)
-    most = max(firsts.values())
-    winners = [one for one in firsts if firsts[one] == most]
-    rows = [[row for row in contest.best if row["record"] in winners] for contest in contests]
+    found = []
+    for place, (_, group) in enumerate(summary.groupby(by, sort=False)):
+        rows = sorted(group.to_dict("records"), key=lambda row: sign * row["value"])
+        leader: Row = next((row for row in rows if row["bound"] in ("", "<")), {})
+        for row in rows:
+            close = bool(leader) and (row is leader or not beats(leader, row))
+            # A bound that lies beyond the leader's value shows neither a tie nor a lead.
+            is_equal = all(row[key] == leader.get(key) for key in ("bound", "value"))
+            standing = {"close": close, "best": close and (is_equal or not row["bound"])}
+            found.append(row | standing | {"place": place, "rivals": len(rows) - 1})
+    return pd.DataFrame(found)
+
+
+def _verdict(ranked: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Return the rows in which the most frequent winners win, and clauses on all else."""
+    best = ranked[ranked["best"]]
+    best = best[best["rivals"] > 0] if best["rivals"].any() else best
+    places = best.groupby("series", sort=False)["place"].agg(frozenset)
+    most = max(places, key=len)
+    winners = [name for name in places.index if places[name] == most]
+    rest = best[~best["series"].isin(winners)]
+    shared, is_solved = rest["place"].isin(most), ranked.groupby("place")["best"].transform("any")
+    lost = ranked[(ranked["bound"] == ">") & ranked["series"].isin(winners) & is_solved]
+    fails = "it never succeeds" if len(winners) == 1 else "they do not all succeed"
+    failures = {fails: lost, "no method succeeds": ranked[~is_solved]}
+    said = [words + _where(rows, ranked) for words, rows in failures.items() if len(rows)]
     # Methods that all succeed at the first size are in an unknown order, which is no tie.
-    shared = [one.best for one, own in zip(contests, rows, strict=True) if own and one.best[1:]]
-    unknown = sum(bool(best[0]["bound"]) for best in shared)
-    if len(winners) == 1:
-        said = f"{winners[0]} {verb}"
-    elif unknown == sum(map(bool, rows)) == most:
-        said = f"{_named(winners)} already succeed at the least n that was run"
-        said += f", which leaves open who needs {prize}"
-    elif sum(map(bool, rows)) == most:
-        said = f"{_named(winners)} tie for {prize}"
-    else:
-        said = f"Each of {_named(winners)} {verb}"
-    if len(contests) > 1:
-        said += f" on {most} of {len(contests)} tasks"
-        counts = {
-            text.counted(len(shared) - unknown, "tie"): len(shared) - unknown,
-            f"{unknown} where others too succeed at the least n that was run": unknown,
-        }
-        if shared and len(winners) == 1:
-            said += f", counting {text.listed([words for words in counts if counts[words]])}"
-    return said, pd.DataFrame([row for own in rows for row in own])
+    is_open = shared & (rest["bound"] != "")
+    for rows, verbs in (
+        (rest[~shared], ("does best", "do best")),
+        (rest[shared & ~is_open], ("ties", "tie")),
+    ):
+        parts = [own for _, own in rows.groupby("series", sort=False)]
+        for own in [rows] if len(parts) > 2 else parts:
+            said.append(f"{_named(own)} {verbs[len(parts) > 2]}{_where(own, ranked)}")
+    if len(rows := pd.concat([rest[is_open], ranked[ranked["close"] & ~ranked["best"]]])):
+        said.append(f"the sizes that were run do not rank {_named(rows)}{_where(rows, ranked)}")
+    return best[best["series"].isin(winners)], said
+
+
+def _where(rows: pd.DataFrame, everywhere: pd.DataFrame) -> str:
+    """Return the tasks and the values of d of some `rows`, as " on fan at d = 10 and 20"."""
+    sizes, own = (one.groupby("task", sort=False)["d"].agg(set) for one in (everywhere, rows))
+    at = {
+        task: "" if d == sizes[task] else " at d = " + text.listed(map(text.number, sorted(d)))
+        for task, d in own.items()
+    }
+    if len(sizes) == 1:
+        return at[sizes.index[0]] or " at every d" * (len(sizes.iloc[0]) > 1)
+    if len(own) == len(sizes) and len(alike := set(at.values())) == 1:
+        return " on every task" + alike.pop()
+    if len(own) > _MOST_NAMED:
+        return f" on {len(own)} of {len(sizes)} tasks" + ", at some d" * any(at.values())
+    return " on " + text.listed(task + at[task] for task in at)
 
 
 def _needs_fewer(runs: pd.DataFrame, success: Success, leader: Row, other: Row) -> bool:
@@ -170,22 +176,12 @@ def _rows(runs: pd.DataFrame, row: Row) -> pd.DataFrame:
     return runs[runs["run_id"].isin(row["run_ids"].split())]
 
 
-def _mark(row: Row) -> tuple[str, float]:
-    return row["bound"], row["value"]
-
-
 def _sign(success: Success) -> int:
     """Return the factor that makes the metric of `success` better where it is smaller."""
     return -1 if metrics.METRICS[success.metric].higher_is_better else 1
 
 
-def _sizes(sizes: pd.Series) -> str:
-    return " to ".join(dict.fromkeys(f"{n:,.0f}" for n in (sizes.min(), sizes.max())))
-
-
-def _named(several: Iterable[series.Series]) -> str:
-    """Return the names of `several` series, with what they share said once."""
-    shared, names = series.factored(list(dict.fromkeys(several)))
-    if len(names) > _MOST_NAMED:
-        names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} more"]
-    return f"{shared} with {text.listed(names)}" if shared else text.listed(names)
+def _named(rows: pd.DataFrame) -> str:
+    """Return the names of the series of some `rows`, with what they share said once."""
+    shared, names = series.factored(list(dict.fromkeys(rows["record"])))
+    return f"{shared} with " * bool(shared) + text.listed(names, _MOST_NAMED)

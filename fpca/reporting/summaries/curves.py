@@ -5,7 +5,9 @@ rows have `value`, `low`, `high` and `bound` (see `Estimate`), `seeds`, `failed`
 `statistic` that says in words what they are.
 """
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from fpca.reporting.summaries.groups import measuring, record, split, summary
 from fpca.reporting.summaries.success import Success
 from fpca.reporting.summaries.tidy import stacked
 from fpca.schema import metrics
+from fpca.schema.keys import show
 from fpca.schema.series import words
 
 _KEPT = "A seed that stopped early keeps its last value until half have stopped."
@@ -26,14 +29,19 @@ def curves(table: pd.DataFrame, metric: str, axes: Sequence[str] = ("n",)) -> pd
 
     A failed run has the worst score. A seed that stopped early keeps its last value, and the
     curve ends once half of them have stopped, so that it never shows the slow seeds alone. Of a
-    search, it shows the sizes that every seed passed on its way up.
+    search, it shows the sizes that every seed passed on its way up. A metric such as "overlap/J"
+    gives a series for each of the link's coordinates.
     """
+    if metric.endswith("/J"):
+        return _by_coordinate(table, metric.removesuffix("/J"), axes)
     table = _aligned(measuring(table, metric), axes, between="step" in table)
     values, skipped = table[metric].astype(float), table["status"] == "skipped"
-    if metric in metrics.METRICS and (worst := metrics.METRICS[metric].worst) is not None:
+    if (known := metrics.METRICS.get(metrics.split(metric)[0])) and known.worst is not None:
         # A trace may begin before its fit has anything to score.
         begun = values.notna().groupby(table["run_id"]).cummax() | (table["status"] == "failed")
-        values = values.mask(values.isna() & ~skipped & (begun | ("step" not in table)), worst)
+        values = values.mask(
+            values.isna() & ~skipped & (begun | ("step" not in table)), known.worst
+        )
     values = values.fillna(values.groupby(table["run_id"]).ffill().where(skipped))
     statistic = "Each seed is shown alone." if "seed" in axes else "Values are medians over seeds."
     records = []
@@ -65,7 +73,7 @@ def shares(table: pd.DataFrame, success: Success, axes: Sequence[str] = ("n/d",)
             estimate = statistics.share(int(rows["succeeded"].sum()), len(rows))
             estimate = estimate if len(rows) > 1 else statistics.Estimate(estimate.value)
             found = record((keys, rows), estimate, statistic, _STAYS if skipped.any() else "")
-            records.append(found | {"metric": "share", "interval": "Wilson intervals"})
+            records.append(found | {"metric": "share"})
     return summary(records, [*axes, "metric"], success.metric)
 
 
@@ -74,10 +82,7 @@ def slopes(table: pd.DataFrame, metric: str, x: str, axes: Sequence[str] = ()) -
 
     There is one row for each series and each point of `axes`.
     """
-    statistic = (
-        f"The slope is that of log {metrics.label(metric)} against log {words(x)}, as a median "
-        "over seeds."
-    )
+    statistic = f"Each is the median slope of log {metrics.label(metric)} against log {words(x)}."
     table = groups.with_axes(measuring(table, metric), [x])
     table = table[(table[metric] > 0) & (table[x] > 0)]
     records = []
@@ -85,8 +90,20 @@ def slopes(table: pd.DataFrame, metric: str, x: str, axes: Sequence[str] = ()) -
         logs = (np.log(seed[[x, metric]].to_numpy(float)) for _, seed in rows.groupby("seed"))
         found = [np.polyfit(log[:, 0], log[:, 1], 1)[0] for log in logs if np.ptp(log[:, 0])]
         if found:
-            records.append(record((keys, rows), statistics.median(np.array(found)), statistic))
-    return summary(records, axes, metric)
+            estimate, places = statistics.median(np.array(found)), sorted(set(rows[x]))
+            fitted = {"fitted on": " ".join(map(show, places))}
+            records.append(record((keys, rows), estimate.as_exponent(), statistic) | fitted)
+    return summary(records, [*axes, "fitted on"], metric)
+
+
+def _by_coordinate(table: pd.DataFrame, metric: str, axes: Sequence[str]) -> pd.DataFrame:
+    records = []
+    for column in (one for one in table if re.fullmatch(rf"{re.escape(metric)}/\d+", one)):
+        own = ("coordinate", int(column.rpartition("/")[2]))
+        for row in curves(table, column, axes).to_dict("records"):
+            one = replace(row["record"], settings=(*row["record"].settings, own))
+            records.append(row | dict([own], record=one, series=str(one), metric=metric))
+    return summary(records, [*axes, "metric", "coordinate"], f"{metric}/J")
 
 
 def _is_along(table: pd.DataFrame, axes: Sequence[str]) -> bool:

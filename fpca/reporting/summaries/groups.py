@@ -17,8 +17,8 @@ from fpca.schema.names import unknown
 from fpca.store import natural
 
 _CARRIED = ("method", "class", "estimator", "filter", "target", "d", "whitened")
-_RESULT = ("value", "low", "high", "bound", "seeds", "failed", "statistic", "run_ids")
-RECORDS = ("record", "settings", "interval", "remarks", "advice")
+_RESULT = (*asdict(Estimate(0)), "seeds", "failed", "statistic", "run_ids")
+RECORDS = ("record", "settings", "remarks", "advice")
 """The columns of a summary from which its legends, captions and notes are made."""
 Group = tuple[dict[str, Any], pd.DataFrame]
 
@@ -111,6 +111,7 @@ def measuring(table: pd.DataFrame, metric: str) -> pd.DataFrame:
 
     The column `unfinished` says whether a row's run has sizes that are still to come.
     """
+    metric = metric.removesuffix("/J")
     if metric not in table:
         table = table.assign(**{metric: np.nan})
     if LOSS_SCALE in table and "loss" not in metric:
@@ -160,7 +161,7 @@ def departures(cell: series.Values) -> tuple[int, int]:
 def record(group: Group, estimate: Estimate, statistic: str, *remarks: str) -> dict[str, Any]:
     """Return one row of a summary, for the `estimate` that was made from `group`.
 
-    `statistic` says what the estimate is, and `remarks` are further sentences for a caption.
+    `statistic` says what the estimate is, and `remarks` are further sentences for the page.
     """
     keys, rows = group
     seeds = rows["seed"].to_numpy()
@@ -170,7 +171,6 @@ def record(group: Group, estimate: Estimate, statistic: str, *remarks: str) -> d
         "seeds": len(set(seeds)),
         "failed": len(set(seeds[rows["status"].to_numpy() == "failed"])),
         "statistic": statistic,
-        "interval": "bootstrap intervals over seeds",
         "remarks": tuple(filter(None, remarks)),
         "run_ids": " ".join(sorted(set(rows["run_id"]))),
     }

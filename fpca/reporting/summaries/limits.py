@@ -1,29 +1,24 @@
-"""The limit of efficient methods, as it was stored with the runs.
-
-It is the state evolution of message passing that knows the link: see `fpca.theory`.
-"""
+"""The limit of efficient methods and the statistical limit, as they were stored with the runs."""
 
 import math
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from fpca.numerics.types import Array
 from fpca.reporting.summaries.defaults import is_default
+from fpca.schema.metrics import Criterion
 from fpca.theory.curve import Curve
 
-LIMITED = ("overlap", "test_loss")
-"""The metrics that have a limit."""
-THE_LIMIT = (
-    "The limit is what message passing reaches as d → ∞ when it is told the link; no efficient "
-    "method is believed to do better."
-)
-THE_LEAPS = (
-    "The CSQ and SQ exponents are max(1, leap/2), for the information leap and the generative "
-    "leap. They are the powers of d that correlational queries, and any statistical queries, need."
-)
+LIMITED = {"overlap": 0.0, "test_loss": 1.0}
+"""The metrics that have a limit, with the score of a guess."""
+CURVES = {"limit": "limit_curve", "statistical limit": "statistical_curve"}
+"""The two limits, with the columns of a tidy table that hold them."""
+THE_LIMIT = "The limit is for efficient methods, as d → ∞."
+THE_LEAPS = "The CSQ and SQ exponents are the lower bounds max(1, leap/2)."
 IGNORING_THE_BASIS = "methods that ignore the basis"
 Arrays = Callable[[str, int], Mapping[str, Array]]
 
@@ -65,35 +60,32 @@ def has_basis(settings: Mapping[str, object]) -> bool:
     return "subspace" in settings and not is_default("subspace", settings)
 
 
-def limit_curves(table: pd.DataFrame, task: list[str], arrays: Arrays) -> pd.Series:
-    """Return the limit curve of each row of `table`, or None.
+def limit_curves(
+    table: pd.DataFrame, task: list[str], arrays: Arrays, kind: str = "optimal"
+) -> pd.Series:
+    """Return the curve of the "optimal" or "statistical" `kind` for each row of `table`, or None.
 
     Rows that agree in the seed and in the settings `task` share one, which `arrays` reads. A link
-    whose generative leap is above 2 has none, since it is learned only beyond any n ∝ d.
+    whose generative leap is above 2 has no optimal one, since no efficient n ∝ d learns it.
     """
+
+    def read(run: str, n: int) -> Array | None:
+        with suppress(OSError):  # the artifacts were deleted, and the rest of the report stands
+            return arrays(run, int(n)).get(f"{kind}_curve")
+        return None
+
     alike = table.groupby([*task, "seed"], dropna=False).ngroup()
-    logged = table.reindex(columns=["optimal_overlap", "optimal_test_loss"]).notna().any(axis=1)
-    logged &= ~(table.reindex(columns=["teacher.generative_leap"]).iloc[:, 0].astype(float) > 2)
+    logged = table.reindex(columns=[f"{kind}_{name}" for name in LIMITED]).notna().any(axis=1)
+    if kind == "optimal" and "teacher.generative_leap" in table:
+        logged &= ~(table["teacher.generative_leap"].astype(float) > 2)
     firsts = table[["run_id", "n"]].assign(alike=alike)[logged].drop_duplicates("alike").to_numpy()
-    curves = {key: LimitCurve(_reader(arrays, run, int(n))) for run, n, key in firsts}
+    curves = {key: LimitCurve(partial(read, run, n)) for run, n, key in firsts}
     return pd.Series(list(map(curves.get, alike)), table.index, dtype=object)
 
 
-def needed_by_seed(rows: pd.DataFrame, metric: str, level: float) -> dict[int, float]:
-    """Return the n at which the limit meets `level`, for each seed of `rows` that has a limit."""
-    if "limit_curve" not in rows:
-        return {}
-    columns = zip(rows["seed"], rows["d"], rows["limit_curve"], strict=True)
+def needed_by_seed(rows: pd.DataFrame, aim: Criterion, name: str = "limit") -> dict[int, float]:
+    """Return the n at which the limit `name` meets an `aim`, for each seed of `rows` with one."""
+    columns = zip(rows["seed"], rows["d"], rows.get(CURVES[name], ()), strict=False)
     curves = {seed: (d, curve) for seed, d, curve in columns if isinstance(curve, LimitCurve)}
-    needed = {seed: d * curve.needs(metric, level) for seed, (d, curve) in curves.items()}
+    needed = {seed: d * curve.needs(aim.metric, aim.level) for seed, (d, curve) in curves.items()}
     return {seed: n for seed, n in needed.items() if not math.isnan(n)}
-
-
-def _reader(arrays: Arrays, run: str, n: int) -> Callable[[], Array | None]:
-    def read() -> Array | None:
-        try:
-            return arrays(run, n).get("optimal_curve")
-        except OSError:  # the artifacts were deleted, and the rest of the report still stands
-            return None
-
-    return read

@@ -66,6 +66,18 @@ class Outcomes:
             least = most = self._crossing(self._imputed.mean(axis=0, keepdims=True))[0]
         return float(least), float(most)
 
+    def bracket(self) -> Array:
+        """Return the logarithms of the tested sizes between which n* lies, if it is known."""
+        may, must = (whole(self._imputed.round(9)).mean(axis=0) for whole in (np.ceil, np.floor))
+        first = np.argmax(may >= self.share - _ROUND_OFF)
+        last = np.argmax(must >= min(self.share + _ROUND_OFF, must.max()))
+        return self.log_n[[max(int(first) - 1, 0), int(last)]]
+
+    @property
+    def is_unanimous(self) -> bool:
+        """Whether all the seeds cross between the same two sizes."""
+        return not np.ptp(self._imputed, axis=0).any()
+
     def bounds(self, counts: Array, spread: Array | None = None) -> tuple[Array, Array]:
         """Return the least and the largest log n* that each resample of the seeds allows.
 

@@ -24,18 +24,27 @@ _LEAST_SEEDS = 5  # the range of five seeds holds their median 15 times in 16
 class Estimate:
     """A value with its 95% interval, whose ends are NaN where there is none.
 
-    `bound` is '>' or '<' where `value` is only a bound, and '?' where it is not even that.
+    `bound` is '>' or '<' where `value` is only a bound, and '?' where it is not even that. Where
+    the seeds are too few or too alike to say more, the tested sizes `below` and `above` bracket it.
     """
 
     value: float
     low: float = math.nan
     high: float = math.nan
     bound: str = ""
+    below: float = math.nan
+    above: float = math.nan
 
     def exp(self) -> "Estimate":
         """Return the estimate of which this one is the logarithm."""
-        value, low, high = (float(f"{math.exp(x):.12g}") for x in (self.value, self.low, self.high))
-        return Estimate(value, low, high, self.bound)
+        logs = self.value, self.low, self.high, self.below, self.above
+        value, low, high, below, above = (float(f"{math.exp(x):.12g}") for x in logs)
+        return Estimate(value, low, high, self.bound, below, above)
+
+    def as_exponent(self) -> "Estimate":
+        """Return it as an exponent, which counts as unknown unless its interval has an end."""
+        has_end = math.isfinite(self.low) or math.isfinite(self.high)
+        return Estimate(self.value, self.low, self.high, "" if has_end else "?")
 
 
 def median(values: Array) -> Estimate:
@@ -68,7 +77,7 @@ def threshold(outcomes: Outcomes) -> Estimate:
 def exponent(x: Array, outcomes: Sequence[Outcomes]) -> Estimate:
     """Return the least-squares slope of log n* against log `x`, given `outcomes` at each x."""
     centred = np.log(x) - np.log(x).mean()
-    return _contrast(centred / (centred @ centred), outcomes)
+    return _contrast(centred / (centred @ centred), outcomes).as_exponent()
 
 
 def ratio(outcomes: Outcomes, reference: Outcomes) -> Estimate:
@@ -83,12 +92,13 @@ def _contrast(weights: Array, groups: Sequence[Outcomes]) -> Estimate:
     """Estimate Σ weight · log n*. A censored n* counts as anything that it could be."""
     seeds = np.unique(np.concatenate([group.seeds for group in groups]))
     rng = np.random.default_rng(0)
-    value, draws = np.zeros(2), np.zeros((2, _RESAMPLES))
+    value, rungs, draws = np.zeros(2), np.zeros(2), np.zeros((2, _RESAMPLES))
     for weight, group in zip(weights, groups, strict=True):
         if abs(weight) > 1e-12:
             counts = _counts(len(seeds))[:, np.isin(seeds, group.seeds)]
             order = slice(None, None, 1 if weight > 0 else -1)
             value += weight * np.array(group.best_guess())[order]
+            rungs += weight * group.bracket()[order]
             draws += weight * np.array(group.bounds(counts, rng.random(_RESAMPLES)))[order]
     least, most = map(float, value)
     if math.isfinite(least):
@@ -97,9 +107,11 @@ def _contrast(weights: Array, groups: Sequence[Outcomes]) -> Estimate:
         best, bound = (most, "<") if math.isfinite(most) else (math.nan, "?")
     fewest = min(len(group.seeds) for group in groups)
     # No resample reaches past the extreme seeds, so they must be likely to enclose the quantile.
-    if max(groups[0].share, 1 - groups[0].share) ** fewest > 0.5**_LEAST_SEEDS:
-        return Estimate(float(best), bound=bound)
-    return Estimate(float(best), *_interval(draws[0], draws[1], fewest), bound)
+    is_few = max(groups[0].share, 1 - groups[0].share) ** fewest > 0.5**_LEAST_SEEDS
+    low, high = (math.nan, math.nan) if is_few else _interval(draws[0], draws[1], fewest)
+    if bound or not (is_few or all(group.is_unanimous for group in groups)):
+        return Estimate(best, low, high, bound)
+    return Estimate(best, low, high, "", min(rungs[0], best), max(rungs[1], best))
 
 
 @cache

@@ -49,22 +49,24 @@ def task_names(table: pd.DataFrame, axes: Sequence[str] = ()) -> pd.Series:
     return pd.Series(np.array(names, dtype=object)[ids], table.index)
 
 
-def panel_titles(table: pd.DataFrame, free: list[str], x: str) -> pd.Series:
+def panel_titles(table: pd.DataFrame, free: list[str], x: str, apart: Sequence[str]) -> pd.Series:
     """Return the title of each row's panel, where the columns `free` tell series apart.
 
-    Each task has its own panel, and so its own limit. A panel of more than six series is divided
-    further: by d, by class, by method, and then by the other settings. But d comes last if the
-    axis `x` was chosen to lay several d on one another.
+    Each task has its own panel, and so has each value of the columns `apart`. A panel of more than
+    six series is divided further: by d, by class, by method, and then by the other settings. But d
+    comes last if the axis `x` was chosen to lay several d on one another.
     """
     titles = task_names(table, [x])
     lines = pd.Series(numbered(table, ["method", *free])[0], table.index)
     overlays = "/d" in x and x != "n/d"
-    for column in sorted(["class", "method", *free], key=lambda one: (one == "d") == overlays):
+    order = sorted(["class", "method", *free], key=lambda one: (one == "d") == overlays)
+    for column in dict.fromkeys([*apart, *order]):
         words = {one: _words(column, one) for one in table[column].dropna().unique()}
         finer = titles + table[column].map(words).astype(object).fillna("")
         before, after = (lines.groupby(by).transform("nunique") for by in (titles, finer))
         most = after.groupby(titles).transform("max")
-        titles = finer.where((before > _MOST_SERIES) & (most > 1) & (most < before), titles)
+        is_due = (before > _MOST_SERIES) & (most > 1) | (column in apart)
+        titles = finer.where(is_due & (most < before), titles)
     return titles
 
 

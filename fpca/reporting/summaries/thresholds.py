@@ -21,7 +21,7 @@ from fpca.schema.series import words
 
 PREDICTED = ("CSQ exponent", "SQ exponent")
 """The columns that hold the exponents of n* in d which the two leaps predict."""
-_IN_SAMPLES = ("value", "low", "high", "rung", "limit")
+_IN_SAMPLES = ("value", "low", "high", "below", "above", "rung", *limits.CURVES)
 _COUNTED = {
     "n": "n* is the n",
     "step": "The steps needed are those",
@@ -35,26 +35,25 @@ def thresholds(
     """Return n*, the n at which each series of `table` meets `success`, at each point of `axes`.
 
     The value lies between the tested sizes. The column `rung` is the least tested size at or
-    above it. Where theory has a limit, `limit` is the n that the limit needs, and `× limit` is
-    n* over that. For a table of traces, `of` is "step" or "samples_seen".
+    above it. Where theory has them, `limit` and `statistical limit` are the n that those need, and
+    `× limit` is n* over the first. For a table of traces, `of` is "step" or "samples_seen".
     """
     records = []
     for keys, rows in _ladders(table, success, axes, of):
         outcomes = success.outcomes(rows, of)
         estimate = statistics.threshold(outcomes)
         sizes = rows[of][(rows["status"] != "skipped") & (rows[of] >= estimate.value - 1e-3)]
-        best = list(limits.needed_by_seed(rows, success.metric, success.level).values())
-        limit = np.quantile(best, success.share, method="inverted_cdf") if best else np.nan
-        is_thinned = len(outcomes.seeds) < rows["seed"].nunique()
+        needs = {name: _limit(rows, success, name) for name in limits.CURVES}
+        limit, is_thinned = needs["limit"], len(outcomes.seeds) < rows["seed"].nunique()
         remark = "Seeds whose sizes all lie far from n* are left out." if is_thinned else ""
         records.append(
             _record((keys, rows), estimate, success, of, remark)
-            | {"rung": np.nan if estimate.bound == ">" else sizes.min(), "limit": limit}
+            | {"rung": np.nan if estimate.bound == ">" else sizes.min(), **needs}
             | {"× limit": estimate.value / limit if 0 < limit < np.inf else np.nan}
             | {"seeds": len(outcomes.seeds), "of": of, "per d^": 0}
             | (_predicted(rows) if of == "n" else {})
         )
-    columns = [*axes, "of", "per d^", "rung", "limit", "× limit", *PREDICTED]
+    columns = [*axes, "of", "per d^", "rung", *limits.CURVES, "× limit", *PREDICTED]
     return summary(records, columns, success.metric)
 
 
@@ -72,13 +71,10 @@ def multiples(table: pd.DataFrame, success: Success, axes: Sequence[str] = ()) -
     """
     records = []
     for keys, rows in _ladders(table, success, axes):
-        needed = limits.needed_by_seed(rows, success.metric, success.level)
+        needed = limits.needed_by_seed(rows, success)
         units = {seed: n for seed, n in needed.items() if 0 < n < np.inf}
         if units:
-            statistic = (
-                f"Each seed's n* is the n at which it reaches {success}, and is divided by the n "
-                "at which its own limit does."
-            )
+            statistic = f"Each seed's n for {success} is divided by that of its own limit."
             left_out = rows["seed"].nunique() - len(units)
             remark = f"Seeds without a finite limit are left out ({left_out})." if left_out else ""
             rows = rows[rows["seed"].isin(units)]
@@ -103,13 +99,13 @@ def exponents(
     """Return the slope of log n* against log `x`, for each series of `table` and point of `axes`.
 
     `success` and `of` are as for `thresholds`. Values of `x` at which n* is censored are left out,
-    and the column `fitted on` lists the others. Against d, the columns `CSQ exponent` and
-    `SQ exponent` hold what the information leap and the generative leap predict.
+    and the column `fitted on` lists the others. An exponent without an interval has the bound "?".
+    Against d, the columns `CSQ exponent` and `SQ exponent` hold what the two leaps predict.
     """
     lines: dict[tuple[str, ...], list[Group]] = {}
     for group in _ladders(table, success, [*axes, x], of):
         lines.setdefault(tuple(show(group[0][key]) for key in ("series", *axes)), []).append(group)
-    remark = f"An exponent is the slope of its logarithm against log {words(x)}, where it is known."
+    remark = f"An exponent is the slope of log n* against log {words(x)}, where n* is known."
     records = []
     for points in lines.values():
         found = {keys[x]: success.outcomes(rows, of) for keys, rows in points if keys[x] > 0}
@@ -202,6 +198,11 @@ def _record(
         f"'stop_when={{{success.metric}:{success.level:g}}}' to go on."
     )
     return record(group, estimate, statistic, remark, short) | {"advice": advice}
+
+
+def _limit(rows: pd.DataFrame, success: Success, name: str) -> float:
+    needs = list(limits.needed_by_seed(rows, success, name).values())
+    return float(np.quantile(needs, success.share, method="inverted_cdf")) if needs else np.nan
 
 
 def _predicted(rows: pd.DataFrame) -> dict[str, float]:

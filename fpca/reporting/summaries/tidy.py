@@ -8,11 +8,12 @@ from typing import Any
 import pandas as pd
 
 from fpca.reporting.summaries.defaults import LOSS_SCALE, is_default
-from fpca.reporting.summaries.limits import Arrays, limit_curves
+from fpca.reporting.summaries.limits import CURVES, Arrays, limit_curves
 from fpca.schema import keys, series
 from fpca.store import Store, open_store
 
 LEAPS = ("teacher.information_leap", "teacher.generative_leap")
+_OF_THEORY = ("predicted_", "optimal_", "statistical_")
 _FACTS = ("filter.label", "filter.csq", "teacher.description", "teacher.leaps", *LEAPS)
 
 
@@ -27,7 +28,8 @@ def tidy(study: str, store: Store | str | Path | None = None) -> pd.DataFrame:
     """Return one row for each planned (run, n) of a study, with its settings, status and metrics.
 
     Beside the store's columns, the table has `method` (the printed name), `class` (CSQ or not),
-    `target` (the teacher with its settings), `n/d`, and `limit_curve` where theory has one.
+    `target` (the teacher with its settings), `n/d`, and the curves of both limits. Theory assumes
+    a fixed k, so its columns are empty where the column `k_grows` says that k varies with d.
 
     Parameters
     ----------
@@ -53,8 +55,14 @@ def labelled(table: pd.DataFrame, arrays: Arrays | None = None) -> pd.DataFrame:
     added = {k: table["run_id"].map(pd.Series(v, firsts["run_id"])) for k, v in columns.items()}
     table = table.assign(**added, **{"n/d": table["n"] / table["d"]})
     table.attrs = {k: _Shared(v) if isinstance(v, list) else v for k, v in table.attrs.items()}
-    if arrays:
-        table = table.assign(limit_curve=limit_curves(table, task_settings(table), arrays))
+    task, k = task_settings(table), table.get("teacher.k", table["n"] * 0)
+    alike = [table[key] for key in (*task, "seed")]
+    grows = k.groupby(alike, dropna=False).transform("nunique") > 1
+    table = _where_theory_holds(table.assign(k_grows=grows))
+    # A setting that is a formula in d gives each d its own limit.
+    task += ["d"] * any(re.search(r"\bd\b", str(cell.get(key))) for cell in cells for key in task)
+    for column, kind in zip(CURVES.values(), ("optimal", "statistical"), strict=True):
+        table = table.assign(**{column: limit_curves(table, task, arrays, kind)} if arrays else {})
     return table
 
 
@@ -65,13 +73,14 @@ def traced(runs: pd.DataFrame, traces: pd.DataFrame | None) -> pd.DataFrame:
     """
     metrics = [] if traces is None else traces.attrs["metrics"]
     columns = ["run_id", "n", "step", "samples_seen", *metrics]
-    scores = [*runs.attrs.get("metrics", ()), *metrics, "limit_curve"]
+    scores = [*runs.attrs.get("metrics", ()), *metrics, *CURVES.values()]
     fits = runs.drop(columns=scores, errors="ignore")
     like = fits.reindex(columns=[*fits.columns, *columns[2:]])
     like.attrs = runs.attrs | {"metrics": _Shared(metrics)}
     if traces is None or traces.empty:
         return stacked([], like)
-    return stacked([fits.merge(traces[columns]), like[like["status"] == "failed"]], like)
+    steps = _where_theory_holds(fits.merge(traces[columns]))
+    return stacked([steps, like[like["status"] == "failed"]], like)
 
 
 def present(table: pd.DataFrame, columns: Iterable[str] | None = None) -> list[dict[str, Any]]:
@@ -116,7 +125,7 @@ def target(cell: series.Values) -> str:
     for key in (key for key in cell if is_in_target(key) and key != "teacher"):
         value = cell[key]
         is_word = isinstance(value, bool) or (isinstance(value, str) and value.isalpha())
-        if key == "teacher.path":
+        if key == "teacher.path" or (key, cell["teacher"]) == ("teacher.link", "formula"):
             parts[0] = str(value)
         elif key == "teacher.target":
             parts.append(f"column {value}")
@@ -149,3 +158,8 @@ def stacked(parts: list[pd.DataFrame], like: pd.DataFrame) -> pd.DataFrame:
     whole = pd.concat([part for part in parts if len(part)] or [like.iloc[:0]], ignore_index=True)
     whole.attrs = like.attrs
     return whole
+
+
+def _where_theory_holds(table: pd.DataFrame) -> pd.DataFrame:
+    theory = (one for one in table if one in LEAPS or one.startswith(_OF_THEORY))
+    return table.assign(**{one: table[one].mask(table["k_grows"]) for one in theory})
