@@ -23,17 +23,16 @@ def around(size):
         (
             [{"best": 5}, {"estimator": "sir", "needs": 40, "best": 5}],
             "SAVE (not CSQ) needs the fewest samples to reach test loss ≤ 0.1: 50 to 100 samples, "
-            "or 5 to 10 per dimension, and 1 to 2 times the limit at d = 10.",
+            "and 1 to 2 times the limit at d = 10.",
         ),
         (
             [{"estimator": ["save", "sir"]}],
             "SAVE (not CSQ) and SIR (not CSQ) tie for the fewest samples to reach test loss ≤ 0.1: "
-            "50 to 100 samples, or 5 to 10 per dimension.",
+            "50 to 100 samples.",
         ),
         (
             [{"needs": 1}, {"estimator": "amp", "estimator.link": "told:link", "needs": 1}],
-            "SAVE (not CSQ) reaches test loss ≤ 0.1: at most 50 samples, or at most 5 per "
-            "dimension.",
+            "SAVE (not CSQ) reaches test loss ≤ 0.1: at most 50 samples.",
         ),
         (
             [{"needs": 999}],

@@ -99,7 +99,7 @@ VENUES = {name[:-4]: _venue(name) for name in [*_PAPERS.split(), "probnum2025", 
     "slides": Venue(
         figsizes.beamer_169(rel_width=1)["figure.figsize"][0],
         fontsizes.beamer(),
-        2.7,
+        2.35,
         is_paper=False,
     ),
 }

@@ -68,7 +68,7 @@ def _by_samples(runs: pd.DataFrame, success: Success) -> list[str]:
         verb = f"all reach {success} at the least n that was run" if all(won["bound"]) else verb
     amount = f"{text.spread(won, won['d'])} samples per dimension"
     if needed["d"].nunique() == 1 == needed["task"].nunique():
-        amount = f"{text.spread(won)} samples, or {text.spread(won, won['d'])} per dimension"
+        amount = f"{text.spread(won)} samples"
     if len(known := won.dropna(subset="× limit")):
         last = known[known["d"] == known["d"].max()]  # the limit is for large d
         amount += f", and {text.spread(last, last['limit'])} times the limit"
