@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.timing import Row, best_of
 from fpca.store import Store, open_store
-from fpca.store.ui import serving
+from fpca.store.ui import overview
 from tests.support.clones import clone_runs
 from tests.support.services import HOST, Service, free_port
 
@@ -78,7 +78,7 @@ def _loading(store: Store, size: str) -> Row:
 def _refreshing(store: Store, size: str) -> Row:
     """Time what ends a sweep: checking that each run is shown as it should be."""
     study = store.experiment("scratch").id
-    ours = best_of(partial(serving.hint, store, "scratch"), repeats=3)
+    ours = best_of(partial(overview.refresh, store, ["scratch"]), repeats=3)
     theirs = best_of(partial(store.client.search_runs, [study], max_results=50_000), repeats=3)
     return Row(f"The views at the end of a sweep, {size}", "`search_runs`", ours, theirs)
 

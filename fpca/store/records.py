@@ -7,12 +7,13 @@ back with the list of runs, so a study is read without asking for a single metri
 
 import json
 import re
+import zlib
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from fpca.store.plan import Plan, Point, Scalar
-from fpca.store.upgrade import upgraded
+from fpca.store.upgrade import unmarked, upgraded
 
 FORMAT = 3
 PREFIX = "mlflow.fpca."  # the UI hides tags that start with "mlflow."
@@ -23,13 +24,13 @@ TASK, MACHINE, BATCH = (PREFIX + name for name in ("task", "machine", "batch"))
 """A few values of a user's task, where the run was computed, and which runs vouch for it."""
 LASTING = (FORCED, REDONE, TASK, MACHINE, BATCH)
 """The marks that go with a run into another store."""
-_MARKS = (*LASTING, OWNER, HEARTBEAT, MERGED, SHOWN, LISTED)
+DRAWN, SUMMED_UP = PREFIX + "drawn", PREFIX + "summed_up"
+"""Which of a run's traces the UI charts, and the checksums of a study's summaries."""
+_MARKS = (*LASTING, OWNER, HEARTBEAT, MERGED, SHOWN, LISTED, DRAWN)
 DESCRIPTION = "mlflow.note.content"
 MAX_TEXT = 5000
 """The longest tag or parameter that every MLflow backend takes."""
 MAX_NAME = 250
-SUMMARY_MARKS = ("<!-- fpca rewrites the text from here -->", "<!-- to here -->")
-SUMMARY = re.compile(r"\s*" + ".*?".join(SUMMARY_MARKS), re.DOTALL)
 
 _WARNING = re.compile(r"^\((failed|replaced)\) ")
 
@@ -60,12 +61,17 @@ class Experiment:
     @property
     def description(self) -> str:
         """The study's description, without the summary that fpca adds to it."""
-        return SUMMARY.sub("", self.tags.get(DESCRIPTION, "")).strip()
+        return self._paragraphs(ours=False)
 
     @property
     def summary(self) -> str:
         """What fpca has added to the description that the UI shows."""
-        return "".join(SUMMARY.findall(self.tags.get(DESCRIPTION, "")))
+        return self._paragraphs(ours=True)
+
+    def _paragraphs(self, ours: bool) -> str:
+        known = self.tags.get(SUMMED_UP, "").split()
+        found = unmarked(self.tags.get(DESCRIPTION, "")).split("\n\n")
+        return "\n\n".join(one for one in found if (checksum(one.strip()) in known) == ours).strip()
 
 
 @dataclass(frozen=True)
@@ -186,6 +192,11 @@ class Run:
     def has_pending(self) -> bool:
         """Whether some planned n has not been tried."""
         return "pending" in self.plan.statuses(self.points).values()
+
+
+def checksum(value: object) -> str:
+    """Return a few characters that change whenever `value` does."""
+    return f"{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
 
 
 def is_ours(tags: dict[str, str]) -> bool:
