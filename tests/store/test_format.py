@@ -14,7 +14,8 @@ import pytest
 from mlflow import MlflowClient
 
 from fpca.store.merge import merge
-from fpca.store.records import FORMAT, FORMAT_TAG
+from fpca.store.records import DESCRIPTION, FORMAT, FORMAT_TAG
+from fpca.store.ui import overview
 
 USUAL = {"inputs": "gaussian", "noise_law": "gaussian", "outliers": 0.0, "subspace": "random"}
 
@@ -82,6 +83,12 @@ def test_a_store_of_format_3_opens_whole(bare):
 
     store = old.store
     assert store.experiment("old").description.startswith("Begun by")
+    overview.refresh(store, ["old"])  # which gives its runs what the present charts draw
+    found = store.client.search_runs(
+        [store.experiment("old").id], "params.estimator = 'online_sgd'"
+    )
+    assert {"n", "test_loss/floored", "trace/alignment"} <= found[0].data.metrics.keys()
+    assert store.experiment("old").tags[DESCRIPTION].startswith("Begun by")
     for fit in json.loads((old.folder / "predictions.json").read_text()):
         assert store.model(fit["run_id"], fit["n"]).predict(fit["X"]) == pytest.approx(fit["y"])
     (run_id,) = store.table("old").query("teacher == 'table'")["run_id"]

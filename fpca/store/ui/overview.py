@@ -1,32 +1,22 @@
 """Keeping what the UI shows of a study up to date: its views, its runs and its overview.
 
 The overview is the answer, the table of n* and a figure, which come from `fpca.reporting`. It is
-part of the study's description, where hidden marks keep it apart from the text that people wrote.
+part of the study's description, where checksums tell it from the paragraphs that people wrote.
 An experiment has no artifacts, so the figure is kept among those of the study's oldest run.
 """
 
-import html
 import io
 import logging
 from collections.abc import Callable, Iterable
 from typing import Any
 from urllib.parse import urlencode
 
-from fpca.store import versions
-from fpca.store.records import (
-    DESCRIPTION,
-    FORMAT,
-    LISTED,
-    MAX_NAME,
-    MAX_TEXT,
-    SHOWN,
-    Run,
-)
+from fpca.store import records, versions
+from fpca.store.records import LISTED, MAX_NAME, MAX_TEXT, SHOWN, SUMMED_UP, Run, checksum
 from fpca.store.store import Store
 from fpca.store.ui import presentation, views
 from fpca.store.writer import Writer
 
-SUMMARY_MARKS = ("<!-- fpca rewrites the text from here -->", "<!-- to here -->")
 FIGURE = "study/overview.png"
 # The UI can neither scale a picture nor scroll the overview, which must fit a window of 800 pixels.
 _ROOM, _WIDEST, _LEAST, _LINE = 660, 900, 150, 22  # pixels
@@ -42,18 +32,9 @@ Its result holds the `answer` and the table in `markdown`, and the figure as `pn
 def refresh(
     store: Store, studies: Iterable[str], digest: Summariser | None = None, figure: bool = False
 ) -> None:
-    """Bring all that the UI shows of some studies up to date. Only what has changed is written.
+    """Bring all that the UI shows of `studies` up to date. Only what has changed is written.
 
-    Parameters
-    ----------
-    store
-        The store.
-    studies
-        The names of the studies.
-    digest
-        Makes a study's overview. Without it, one that is out of date is only removed.
-    figure
-        Whether the overview is to have its figure, which takes seconds.
+    Without `digest`, an overview that is out of date is only removed. Its `figure` takes seconds.
     """
     for study in studies:
         try:
@@ -72,23 +53,26 @@ def _relist(store: Store, runs: list[Run], listed: dict[str, Run]) -> None:
     """Update the tags and the names of `runs`, of which all but the `listed` are replaced."""
     ids = [run.id for run in sorted(listed.values(), key=Run.age)]
     listings = presentation.listings(presentation.cells_by_age(listed.values()))
-    by_id, changes = dict(zip(ids, listings, strict=True)), []
+    by_id = dict(zip(ids, listings, strict=True))
+    prefix = presentation.trace_prefix(listed.values())
+    changes: list[tuple[Run, dict[str, Any]]] = []
     for run in runs:
-        tags = by_id.get(run.id) or presentation.listed({"current": "no"})
-        shown = presentation.outcome(run)
-        has_ended = run.status not in ("SCHEDULED", "RUNNING")  # else its own process sums it up
-        if has_ended and shown["tags"][SHOWN] != run.marks.get(SHOWN):
-            changes.append((run, shown | {"tags": shown["tags"] | tags}))
-        elif tags[LISTED] != run.marks.get(LISTED):
+        tags = by_id.get(run.id) or presentation.listed(presentation.REPLACED)
+        if tags[LISTED] != run.marks.get(LISTED):
             changes.append((run, {"tags": tags}))
         if (presentation.mark(run, run.id not in listed) + run.name)[:MAX_NAME] != run.title:
             Writer(store, run).mark(run.id not in listed)
-    if len(changes) > _WORTH_A_WORD:
-        log.warning("Updating what the UI shows of %d runs.", len(changes))
+        if run.status in ("SCHEDULED", "RUNNING"):  # its own process will sum it up
+            continue
+        if (shown := presentation.outcome(run))["tags"][SHOWN] != run.marks.get(SHOWN):
+            shown["metrics"] += presentation.charted(run.points.values())
+            changes.append((run, shown | {"params": Writer(store, run).new_params()}))
+        if run.id in listed and (line := presentation.drawing(run, prefix)):
+            changes.append((run, line))
+    if (count := len({run.id for run, _ in changes})) > _WORTH_A_WORD:
+        log.warning("Updating what the UI shows of %d runs.", count)
     for run, change in changes:
-        # An older run gains the parameters that it lacks, so that a search for them finds it.
-        params = Writer(store, run).new_params() if run.cell.format < FORMAT else {}
-        store.client.log(run, params=params, **change)
+        store.client.log(run, **change)
 
 
 def _publish(
@@ -98,44 +82,45 @@ def _publish(
     results = {
         run.id: [run.plan.statuses(run.points), vars(run.plan), run.cell.facts] for run in runs
     }
-    stamp, shown = presentation.digest([FORMAT, results]), store.experiment(study).summary
-    keeper = min(runs, key=Run.age, default=None)
-    if keeper and stamp in shown:
+    stamp, experiment = checksum(results), store.experiment(study)
+    shown, keeper = experiment.summary, min(runs, key=Run.age, default=None)
+    # A summary with its figure will also do where none is asked for.
+    fresh = {checksum([stamp, shown, drawn]) for drawn in (figure, True)}
+    if keeper and shown and fresh & set(experiment.tags[SUMMED_UP].split()[:1]):
         folder = store.folder(keeper)
-        is_lost = "![Overview]" in shown and folder and not (folder / FIGURE).exists()
-        if not is_lost and (not figure or f"{stamp} drawn" in shown):
+        if "![Overview]" not in shown or not folder or (folder / FIGURE).exists():
             return
     parts = []
     try:
         if digest and keeper and any(run.points for run in runs):
             made = digest(store.table(study), store.arrays, figure=figure)
-            parts = [f"<!-- {stamp}{' drawn' * figure} -->", made.answer, made.markdown]
-            text = "\n".join([made.answer, made.markdown, store.experiment(study).description])
-            if made.png and (png := _fitted(made.png, text)):
+            parts = [part.strip() for part in (made.answer, made.markdown) if part]
+            if made.png and (png := _fitted(made.png, "\n".join([*parts, experiment.description]))):
                 Writer(store, keeper).files({FIGURE: png})
                 address = urlencode({"run_uuid": keeper.id, "path": FIGURE, "v": stamp})
                 parts.append(f"![Overview](get-artifact?{address})")
     finally:  # no overview is better than an old one
-        _describe(store, study, parts)
+        _describe(store, study, parts, stamp, figure)
 
 
-def _describe(store: Store, study: str, parts: list[str]) -> None:
+def _describe(store: Store, study: str, parts: list[str], stamp: str, figure: bool) -> None:
     """Put the `parts` above what people wrote, and leave out the last ones if they do not fit."""
     experiment = store.experiment(study)
-    for count in range(len(parts), -1, -1):
-        marked = [SUMMARY_MARKS[0], *parts[:count], SUMMARY_MARKS[1]] if count else []
-        text = "\n\n".join(filter(None, [*marked, experiment.description]))
-        if len(text) <= MAX_TEXT:
-            if text != experiment.tags.get(DESCRIPTION, ""):
-                store.client.set_experiment_tag(experiment.id, DESCRIPTION, text)
-            return
+    while len(text := "\n\n".join([*parts, experiment.description]).strip()) > MAX_TEXT and parts:
+        parts.pop()
+    if summary := "\n\n".join(parts):
+        # The older checksums stay, since someone may save a text that they opened long ago.
+        sums = map(checksum, [[stamp, summary, figure], *map(str.strip, summary.split("\n\n"))])
+        known = dict.fromkeys([*sums, *experiment.tags.get(SUMMED_UP, "").split()])
+        views.tag(store, experiment, SUMMED_UP, " ".join(known)[:MAX_TEXT])
+    views.tag(store, experiment, records.DESCRIPTION, text)
 
 
 def _fitted(png: bytes, text: str) -> bytes | None:
     """Return the picture `png` in the room that `text` leaves it, unless that is too little."""
     from PIL import Image
 
-    lines = sum(1 + len(line) // _LETTERS for line in html.unescape(text).splitlines())
+    lines = sum(1 + len(line) // _LETTERS for line in text.replace("&emsp;", " ").splitlines())
     if (height := _ROOM - _LINE * lines) < _LEAST:
         return None
     picture, buffer = Image.open(io.BytesIO(png)), io.BytesIO()

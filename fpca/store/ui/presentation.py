@@ -1,28 +1,27 @@
-"""What the UI shows of a run, beside the records that fpca itself reads.
+"""What the UI shows of a run. It follows from the records, so it can be renewed at any time."""
 
-All of it follows from those records, so it can be brought up to date at any time, in a store of any
-format.
-"""
-
-import json
 import math
 import re
-import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from fpca.schema import metrics, series
 from fpca.schema.keys import show
 from fpca.store.plan import Point
-from fpca.store.records import FORMAT, LISTED, MAX_NAME, MAX_TEXT, SHOWN, Cell, Run
+from fpca.store.records import DRAWN, LISTED, MAX_NAME, MAX_TEXT, SHOWN, Cell, Run, checksum
 from fpca.store.versions import generations
 
 if TYPE_CHECKING:
     from fpca.store.client import Value
 
 COLOUR = "mlflow.runColor"
+FLOORS = {"test_loss": 1e-5, "subspace_error": 1e-4}  # MLflow labels a tick below 1e-6 as "0"
+TRACED = ("alignment", "overlap", "test_loss")
+REPLACED = {"current": "no", "method": "(replaced)"}
+_DARKEST = 0.15  # the luminance at which a line still stands out in the dark theme
 _ROOM = 60  # characters at the end of a name, for its scale and its version
 
 
@@ -32,21 +31,55 @@ def params(cell: Cell) -> dict[str, str]:
     return {key: show(value)[:MAX_TEXT] for key, value in values.items()}
 
 
-def curves(points: Iterable[Point]) -> "list[Value]":
+def curves(points: Collection[Point]) -> "list[Value]":
     """Return the metrics of `points`, each with its n as the step, and the values of each trace."""
-    values = []
+    values = charted(points)
     for point in points:
-        values += [(name, value, point.n) for name, value in point.metrics.items()]
+        for name, value in point.metrics.items():
+            values += _line(name, [value], [point.n])
         for name in point.trace.keys() - {"step"}:
-            pairs = zip(point.trace[name], point.trace["step"], strict=True)
-            values += [(trace_key(name, point.n), value, int(step)) for value, step in pairs]
-    # MLflow would turn infinity into 1.8e308, which flattens the rest of its chart.
-    return [(name, math.nan if math.isinf(one) else one, step) for name, one, step in values]
+            values += _line(f"trace/{name}/n_{point.n}", point.trace[name], point.trace["step"])
+    return values
 
 
-def trace_key(metric: str, n: int) -> str:
-    """Return the name under which MLflow has the trace of `metric` in the fit at `n`."""
-    return f"trace/{metric}/n_{n}"
+def charted(points: Collection[Point]) -> "list[Value]":
+    """Return what only the charts need of `points`: their n, and the errors that have a floor."""
+    values: list[Value] = [("n", point.n, point.n) for point in points]
+    for point in points:
+        for name in FLOORS.keys() & point.metrics:
+            values += _line(chart_key(name), [point.metrics[name]], [point.n], FLOORS[name])
+    return values
+
+
+def chart_key(metric: str) -> str:
+    """Return the name of what a chart of `metric` against n draws."""
+    return metric + "/floored" * (metric in FLOORS)
+
+
+def trace_prefix(runs: Iterable[Run]) -> str:
+    """Return how the names begin under which each of `runs` has the trace of its largest n.
+
+    MLflow cannot take a value back. So once a run has gained a larger n, all get new names.
+    """
+    marked = ((run, *run.marks[DRAWN].split("/")) for run in runs if DRAWN in run.marks)
+    numbers = (int(name[5:] or 1) + (int(n) != _longest(run).n) for run, name, n in marked)
+    return "trace/" if (number := max(numbers, default=1)) == 1 else f"trace{number}/"
+
+
+def drawing(run: Run, prefix: str) -> dict[str, Any] | None:
+    """Return the arguments of `Client.log` that give `run` its line in the traces, if it is due."""
+    point, own = _longest(run), run.cell.settings
+    if not point.trace or run.marks.get(DRAWN) == f"{prefix}{point.n}":
+        return None
+    tags, values = {DRAWN: f"{prefix}{point.n}"}, []
+    for name in (one for one in point.trace if one.removeprefix("predicted_") in TRACED):
+        floor = FLOORS.get(name.removeprefix("predicted_"), -math.inf)
+        values += _line(prefix + name, point.trace[name], point.trace["step"], floor)
+    if run.name.startswith(f"{own['teacher']} {own['estimator']} "):  # a legend cuts its end off
+        first = [str(own["estimator"]), f"d={own['d']}", f"seed={own['seed']}"]
+        rest = [word for word in run.name.split(" ") if word not in first]
+        tags["mlflow.runName"] = (mark(run) + " ".join(first + rest))[:MAX_NAME]
+    return {"tags": tags, "metrics": values}
 
 
 def cells_by_age(runs: Iterable[Run]) -> list[Cell]:
@@ -79,14 +112,14 @@ def listings(cells: list[Cell]) -> list[dict[str, str]]:
     uses: Counter[str] = Counter()
     for name, one in dict(zip(names, found, strict=True)).items():
         # The UI has no markers, so a method's colour in a report serves only its first series.
-        colours[name] = min((colour for colour, _ in one.looks), key=uses.__getitem__)
+        colours[name] = min((_visible(colour) for colour, _ in one.looks), key=uses.__getitem__)
         uses[colours[name]] += 1
     return [listed({"method": name, "current": "yes", COLOUR: colours[name]}) for name in names]
 
 
 def listed(tags: dict[str, str]) -> dict[str, str]:
     """Return the `tags` of a listing with their digest, which tells whether a run has them."""
-    return tags | {LISTED: digest(tags)}
+    return tags | {LISTED: checksum(tags)}
 
 
 def mark(run: Run, is_replaced: bool = False) -> str:
@@ -120,13 +153,14 @@ def outcome(run: Run) -> dict[str, Any]:
     for key in {key for point in tried for key in point.notes}:
         tags[tag_name(key)] = show(last.notes.get(key, ""))
     summary = _summary(last, least, is_sound=not failed) if tried else []
-    tags[SHOWN] = digest([FORMAT, tags, summary])
-    # Just before n, where it cannot spoil a mean over seeds, and a retry at n comes after it.
+    tags[SHOWN] = checksum([FLOORS, tags, summary])
+    # Just before n, where no chart draws it, and a retry at n comes after it.
     step = last.n if last.n - 1 in run.points else last.n - 1
+    ended = {key for name in measured - last.metrics.keys() for key in (name, chart_key(name))}
     return {
         "tags": {key: text[:MAX_TEXT] for key, text in tags.items()},
         "summary": summary,
-        "metrics": [(name, math.nan, step) for name in sorted(measured - last.metrics.keys())],
+        "metrics": [(name, math.nan, step) for name in sorted(ended)],
     }
 
 
@@ -135,9 +169,29 @@ def tag_name(note: str) -> str:
     return re.sub(r"[^\w.\- ]", "_", note)[:MAX_NAME]
 
 
-def digest(value: object) -> str:
-    """Return a few characters that change whenever `value` does."""
-    return f"{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
+def _line(
+    name: str, values: list[float], steps: list[float], floor: float = -math.inf
+) -> "list[Value]":
+    # MLflow would turn infinity into 1.8e308, which flattens the rest of its chart.
+    shown = (math.nan if math.isinf(one) else max(one, floor) for one in values)
+    return [(name, one, int(step)) for one, step in zip(shown, steps, strict=True)]
+
+
+def _longest(run: Run) -> Point:
+    traced = (point for point in run.points.values() if point.trace.get("step"))
+    return max(traced, key=lambda point: point.n, default=Point(0))
+
+
+@cache
+def _visible(colour: str) -> str:
+    rgb = bytes.fromhex(colour[1:])
+    red, green, blue = ((one / 255) ** 2.2 for one in rgb)
+    is_dark = 0.2126 * red + 0.7152 * green + 0.0722 * blue < _DARKEST
+    return (
+        _visible(f"#{bytes(min(one + 1 + one // 20, 255) for one in rgb).hex()}")
+        if is_dark
+        else colour
+    )
 
 
 def _summary(last: Point, least: int | None, is_sound: bool) -> "list[Value]":

@@ -20,21 +20,9 @@ _PAUSE, _REST = 2.0, 5  # between looks at the store: in seconds, and as a multi
 _PLAIN = "These links are plain, since fpca cannot prepare views for this version of MLflow."
 
 
-def link(store: Store, study: str, run_ids: Iterable[str] | None = None) -> str:
-    """Return a link into the UI, which works while `fpca ui` runs on its usual port.
-
-    Parameters
-    ----------
-    store
-        The store.
-    study
-        The study to show.
-    run_ids
-        The runs to list. The default is the study's saved table of all its runs.
-    """
+def link(store: Store, study: str, run_ids: Iterable[str]) -> str:
+    """Return a link to some runs of `study`, which works while `fpca ui` has its usual port."""
     experiment, root = store.experiment(study), _root(store.location, usual_port(store.location))
-    if run_ids is None:
-        return root + views.pages(store.location, experiment)["table"]
     listed = ", ".join(f"'{run_id}'" for run_id in sorted(set(run_ids)))
     search = f"attributes.run_id IN ({listed})"
     return root + views.runs_page(store.location, experiment, searchFilter=search)
@@ -64,16 +52,8 @@ def serve(
 ) -> None:
     """Serve the UI on loopback until interrupted. For a tracking server, only give its links.
 
-    Parameters
-    ----------
-    store
-        The store to show.
-    port
-        The port to listen on. With None, it is the store's usual one or else any free one.
-    ready
-        Called with the lines of links to each study, once they work.
-    digest
-        Makes a study's overview, which is kept up to date for as long as the UI runs.
+    Without a `port`, it takes the store's usual one or else any free one. `ready` is called with
+    the lines of links once they work, and `digest` keeps each study's overview up to date.
     """
     location = store.location
     if location.is_server:
@@ -123,7 +103,7 @@ def _links(store: Store, studies: list[str], root: str) -> str:
     lines = [
         f"{study}, {name}: {root}{page}"
         for study in studies
-        for name, page in views.pages(store.location, experiments[study]).items()
+        for name, page in views.pages(store.location, experiments[study])
     ]
     notice = [] if views.are_understood(store.location) else [_PLAIN]
     return "\n".join(notice + lines) if lines else f"MLflow: {root}"

@@ -4,8 +4,7 @@ Their format is private to MLflow. A UI that may not understand it gets plain li
 """
 
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -23,118 +22,41 @@ EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 """Without these an experiment opens on the pages for language models."""
 VIEW_TAG = "mlflow.sharedViewState."
 _TESTED = (3, 19)  # the release of MLflow on which the tests in a browser have passed
-_FIRST_PAGE = 100  # the runs that a tracking server's UI loads before anyone asks for more
-_MOST_COLUMNS, _MOST_SIZES = 6, 8
+_MOST_COLUMNS = 6
 _MOST_FOLDED = 10_000  # characters that the groups may take of a view
-_WIDEST = 400  # pixels
+_WIDEST = 250  # pixels for the method, which leave room for the loss in a window of 1,280
 _CURRENT = "tags.current = 'yes'"
 _CURVES = ("test_loss", "overlap", "eigengap/round_0", "subspace_error", "test_error")
-_TRACED = ("alignment", "overlap", "test_loss")
+_TRAINING = "During training, at each run's largest n"
+_SEED, _N_STAR = "params.`seed`", "metrics.`n_star`"
+_RESULTS = {"tags.`result`": 105, "metrics.`final_log10_loss`": 140, "tags.`success`": 125}
+_RESULTS |= {"metrics.`final_overlap`": 120, _N_STAR: 95, "metrics.`final_n`": 90}
 
 Sections = dict[str, list[list[str]]]
 """Charts under their headings. A chart is the list of the metrics that it draws."""
 
 
-@dataclass(frozen=True)
-class Column:
-    """A column of the UI's table.
-
-    Attributes
-    ----------
-    kind
-        One of `attributes`, `params`, `metrics` and `tags`.
-    name
-        The key of the parameter, metric or tag.
-    width
-        Its width in pixels.
-    """
-
-    kind: str
-    name: str
-    width: int = 110
-
-    def __str__(self) -> str:
-        return f"{self.kind}.`{self.name}`"
-
-
-_SEED, _N_STAR = Column("params", "seed", 70), Column("metrics", "n_star", 95)
-_RESULTS = [
-    Column("tags", "result", 105),
-    Column("tags", "success", 125),
-    _N_STAR,
-    Column("metrics", "final_log10_loss", 140),
-    Column("metrics", "final_overlap", 120),
-    Column("metrics", "final_n", 90),
-]
-
-
-@dataclass(frozen=True)
-class View:
-    """A saved view of an experiment's runs.
-
-    Attributes
-    ----------
-    columns
-        The columns of its table, in their order, after the runs' names.
-    order
-        The column by which runs are sorted, the least first.
-    sections
-        Its charts.
-    groups
-        The colour of each method, if runs are grouped by it. A chart then shows the means.
-    """
-
-    columns: list[Column]
-    order: Column
-    sections: Sections
-    groups: dict[str, str] | None = None
-
-    def state(self) -> dict[str, Any]:
-        """Return the view as the UI describes it."""
-        columns = [Column("attributes", "Run Name", 190), *self.columns]
-        section = {"columns": 3, "cardHeight": 440, "display": True, "isReordered": True}
-        state: dict[str, Any] = {
-            "searchFilter": _CURRENT,
-            "orderByKey": str(self.order),
-            "orderByAsc": True,
-            "selectedColumns": list(map(str, self.columns)),
-            "columnOrder": list(map(str, columns)),
-            "columnWidths": {str(one): one.width for one in columns},
-            "runsHiddenMode": "SHOW_ALL",
-            "isAccordionReordered": True,
-            "compareRunSections": [{**section, "uuid": one, "name": one} for one in self.sections],
-            "compareRunCharts": [
-                _card(name, chart) for name, charts in self.sections.items() for chart in charts
-            ],
-        }
-        if self.groups is not None:
-            keys = [{"mode": "tag", "groupByData": "method"}]
-            state["runListHidden"] = True  # it cuts the names short, and each chart has a legend
-            state["groupBy"] = {"aggregateFunction": "average", "groupByKeys": keys}
-            state["groupsExpanded"] = {f"tag.method.{one}": False for one in self.groups}
-            state["colours"] = list(self.groups.values())  # which only `entrance.html` reads
-        return state
-
-
 def save(store: Store, experiment: Experiment, runs: list[Run]) -> None:
     """Save in `experiment` the views that suit `runs`, unless it has them or cannot use them."""
     for name, view in _views(runs).items() if are_understood(store.location) else ():
-        state = json.dumps(view.state(), separators=(",", ":"))
+        state = json.dumps(view, separators=(",", ":"))
         text = json.dumps({"name": name.capitalize(), "createdAt": 0, "state": state})
-        if experiment.tags.get(key := f"{VIEW_TAG}fpca-{name}") != text:
-            store.client.set_experiment_tag(experiment.id, key, text)
+        tag(store, experiment, f"{VIEW_TAG}fpca-{name}", text)
 
 
-def pages(location: Location, experiment: Experiment) -> dict[str, str]:
-    """Return the path to each view of `experiment`, which follows the address of the UI."""
-    names = ["curves", "table", *["traces"] * (f"{VIEW_TAG}fpca-traces" in experiment.tags)]
-    plain = {"searchFilter": _CURRENT, "orderByKey": str(_N_STAR), "orderByAsc": "true"}
-    paths = {}
-    for name in names:
+def tag(store: Store, experiment: Experiment, key: str, text: str) -> None:
+    """Give `experiment` the tag `key` with this `text`, unless it has it."""
+    if experiment.tags.get(key, "") != text:
+        store.client.set_experiment_tag(experiment.id, key, text)
+
+
+def pages(location: Location, experiment: Experiment) -> Iterator[tuple[str, str]]:
+    """Yield the name of each view of `experiment`, and its path after the address of the UI."""
+    plain = {"searchFilter": _CURRENT, "orderByKey": _N_STAR, "orderByAsc": "true"}
+    for name in ["curves", "table", *["traces"] * (f"{VIEW_TAG}fpca-traces" in experiment.tags)]:
         query = {"viewStateShareKey": f"fpca-{name}"} if are_understood(location) else plain
         mode = {} if name == "table" else {"compareRunsMode": "CHART"}
-        paths[name] = runs_page(location, experiment, **query, **mode)
-    return paths
+        yield name, runs_page(location, experiment, **query, **mode)
 
 
 def runs_page(location: Location, experiment: Experiment, **query: str) -> str:
@@ -157,7 +79,7 @@ def unknown_words() -> list[str]:
     """Return the words of a saved view that the installed UI's scripts do not hold."""
     folder = Path(str(metadata.distribution("mlflow").locate_file("mlflow/server/js")))
     code = b"".join(path.read_bytes() for path in folder.rglob("*.js"))
-    state = View([], _SEED, {"": [[""]]}, {}).state()
+    state = _view({}, {"": [[""]]}) | _grouped({})
     words = {*state, *state["compareRunCharts"][0], *state["compareRunSections"][0]} - {"colours"}
     words |= {*state["groupBy"], VIEW_TAG, "viewStateShareKey", "ReactComponentState"}
     return sorted(word for word in words if word.encode() not in code)
@@ -181,57 +103,79 @@ def _server_version(location: Location) -> str:
     return str(http_request(server, "/version", "GET", timeout=5).text)
 
 
-def _views(runs: list[Run]) -> dict[str, View]:
+def _views(runs: list[Run]) -> dict[str, dict[str, Any]]:
     cells = presentation.cells_by_age(runs)
     colours = {one["method"]: one[presentation.COLOUR] for one in presentation.listings(cells)}
     swept = {key for keys in series.swept([cell.settings for cell in cells]) for key in keys}
     notes = {key for run in runs for point in run.points.values() for key in point.notes}
     chosen = [presentation.tag_name(key) for key in notes if key.startswith("chosen.")]
     width = min(40 + 7 * max(map(len, colours), default=0), _WIDEST)
-    columns = [Column("tags", "method", max(width, 110)), _SEED, *_RESULTS]
-    columns += _columns("params", swept) + _columns("tags", chosen)
-    curves, traces = [[name] for name in _CURVES], _traces(runs)
-    table = View(columns, _N_STAR, {"Each run (the step is n)": curves} | traces)
-    # The UI may load only the first runs. If they were sorted by n*, they would be the lucky ones.
-    charts = replace(table, order=_N_STAR if len(runs) <= _FIRST_PAGE else _SEED)
-    views = {"curves": charts, "table": table}
-    if traces:  # seed by seed, since a mean would hide the step at which each one escapes
-        views["traces"] = replace(charts, sections=traces | table.sections)
+    columns = {"tags.`method`": max(width, 110), _SEED: 70} | _RESULTS
+    columns |= _columns("params", swept) | _columns("tags", chosen)
+    curves = [[presentation.chart_key(name)] for name in _CURVES]
+    each = _view(columns, {"Each run": curves})
+    views = {"curves": each, "table": each | {"orderByKey": _N_STAR, "runListHidden": False}}
+    if traces := _traces(runs):  # seed by seed, since a mean would hide when each one escapes
+        views["traces"] = _view(columns, {_TRAINING: traces, "Each run": curves})
     # The seeds of a search share too few values of n to have a mean, so they are not grouped.
     if not any(run.plan.search or any(map(run.plan.is_searched, run.points)) for run in runs):
         groups = colours if len(json.dumps(colours)) + 30 * len(colours) <= _MOST_FOLDED else {}
-        sections = {"Mean and range over seeds (the step is n)": curves} | traces
-        views["curves"] = replace(charts, sections=sections, groups=groups)
+        views["curves"] = _view(columns, {"Mean and range over seeds": curves}) | _grouped(groups)
     return views
+
+
+def _view(columns: dict[str, int], sections: Sections) -> dict[str, Any]:
+    """Return a view as the UI describes it, given the width in pixels of each of its `columns`."""
+    widths = {"attributes.`Run Name`": 190} | columns
+    section = {"columns": 3, "cardHeight": 440, "display": True, "isReordered": True}
+    return {
+        "searchFilter": _CURRENT,
+        "orderByKey": _SEED,  # the UI may load only the first runs: by n*, the lucky ones
+        "orderByAsc": True,
+        "selectedColumns": list(columns),
+        "columnOrder": list(widths),
+        "columnWidths": widths,
+        "runsHiddenMode": "SHOW_ALL",
+        "runListHidden": True,  # it cuts the names short, and each chart has a legend
+        "isAccordionReordered": True,
+        "compareRunSections": [{**section, "uuid": one, "name": one} for one in sections],
+        "compareRunCharts": [_card(name, chart) for name in sections for chart in sections[name]],
+    }
+
+
+def _grouped(colours: dict[str, str]) -> dict[str, Any]:
+    """Return what makes a view chart the mean of each method, and not that of the replaced runs."""
+    keys = [{"mode": "tag", "groupByData": "method"}]
+    return {
+        "groupBy": {"aggregateFunction": "average", "groupByKeys": keys},
+        "groupsExpanded": {f"tag.method.{one}": False for one in colours},
+        "runsVisibilityMap": {f"tag.method.{presentation.REPLACED['method']}": False},
+        "colours": list(colours.values()),  # which only `entrance.html` reads
+    }
 
 
 def _card(section: str, metrics: list[str]) -> dict[str, Any]:
     card = {"uuid": f"{section} {metrics[0]}", "metricSectionId": section, "type": "LINE"}
     lines = {"metricKey": metrics[0], "selectedMetricKeys": metrics, "lineSmoothness": 0}
-    is_share = "overlap" in metrics[0] or "alignment" in metrics[0]
-    axes = {
-        "xAxisKey": "step",
-        "xAxisScaleType": "log",
-        "scaleType": "linear" if is_share else "log",
-    }
-    return {**card, **lines, **axes, "deleted": False, "isGenerated": False}
+    is_share = metrics[0].endswith(("overlap", "alignment", "test_error"))
+    # Against a logarithmic step, MLflow's band loses its first point. Against a metric it does not.
+    of_n = {"xAxisKey": "metric", "selectedXAxisMetricKey": "n"}
+    x = {"xAxisKey": "step", "displayPoints": False} if section == _TRAINING else of_n
+    scales = {"xAxisScaleType": "log", "scaleType": "linear" if is_share else "log"}
+    return {**card, **lines, **x, **scales, "deleted": False, "isGenerated": False}
 
 
-def _columns(kind: str, keys: Iterable[str]) -> list[Column]:
+def _columns(kind: str, keys: Iterable[str]) -> dict[str, int]:
     usable = (key for key in keys if not series.is_version(key) and "`" not in key)
     shown = sorted(usable, key=lambda key: ("." in key, natural(key)))[:_MOST_COLUMNS]
-    return [Column(kind, key, max(90, 50 + 8 * len(key))) for key in shown]
+    return {f"{kind}.`{key}`": max(90, 50 + 8 * len(key)) for key in shown}
 
 
-def _traces(runs: list[Run]) -> Sections:
-    """Return the section that charts each run's longest trace, beside its limit, if any has one."""
-    traced = ([point for point in run.points.values() if point.trace.get("step")] for run in runs)
-    last = [max(points, key=lambda point: point.n) for points in traced if points]
-    sizes = sorted({point.n for point in last})[-_MOST_SIZES:]
-    held = {(name, point.n) for point in last for name in point.trace}
-    charts = []
-    for metric in _TRACED:
-        pairs = [(name, n) for name in (metric, f"predicted_{metric}") for n in sizes]
-        if keys := [presentation.trace_key(*pair) for pair in pairs if pair in held]:
-            charts.append(keys)
-    return {"During training": charts} if charts else {}
+def _traces(runs: list[Run]) -> list[list[str]]:
+    """Return the charts of the traces that `runs` have or will have, beside their predictions."""
+    held = {name for run in runs for point in run.points.values() for name in point.trace}
+    is_open = any(run.plan.trace and run.has_pending for run in runs)
+    pairs = ((metric, f"predicted_{metric}") for metric in presentation.TRACED)
+    prefix = presentation.trace_prefix(runs)
+    charts = ([prefix + name for name in pair if is_open or name in held] for pair in pairs)
+    return list(filter(None, charts))

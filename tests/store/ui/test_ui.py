@@ -27,8 +27,10 @@ BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "
 
 
 SIZES = (100, 200, 400)
-LOSSES = {"Ours": (1.0, 1e-3, 8.5e-8), "Rival": (1.0, 0.9, 0.8)}
+LOSSES = {"Ours": (1.0, 1e-3, 8.5e-28), "Rival": (1.0, 0.9, 0.8)}
 TRACE = {"step": [1, 10], "alignment": [0.25, 0.75], "predicted_alignment": [0.25, 0.5]}
+SHORT = {"step": [1, 5], "alignment": [0.125, 0.375]}
+TRACED = {("Ours", 0): (200, 400), ("Rival", 1): (100, 200)}
 
 
 @pytest.fixture
@@ -38,7 +40,7 @@ def page():
     with sync_playwright() as playwright:
         offline = f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"
         page = playwright.chromium.launch(executable_path=BROWSER, args=[offline]).new_page()
-        page.set_viewport_size({"width": 1440, "height": 800})
+        page.set_viewport_size({"width": 1280, "height": 800})
         page.set_default_timeout(250 * PATIENCE)
         expect.set_options(timeout=250 * PATIENCE)
         hosts = set()
@@ -47,17 +49,18 @@ def page():
         assert hosts - {None} == {HOST}
 
 
-def fill(store):
+def fill(store, **options):
     """Our one run is older than the ten that the UI shows unless it is told otherwise."""
     for label, seed in [("Ours", 0), *(("Rival", seed) for seed in range(10))]:
         outcomes = {
             n: {"test_loss": loss, "overlap": 1.01 - loss, "eigengap/round_0": 0.1}
             for n, loss in zip(SIZES, LOSSES[label], strict=True)
         }
-        if label == "Ours":
-            outcomes[400] = Point(400, outcomes[400], trace=TRACE)
+        outcomes[100]["overlap"] += seed / 100
+        for n in TRACED.get((label, seed), ()):
+            outcomes[n] = Point(n, outcomes[n], trace=TRACE if n == 400 else SHORT)
         one = cell(label=label, estimator=label.lower(), seed=seed)
-        record(store, one, outcomes, {"arrays": {"x": np.ones(2)}}, description="Why?")
+        record(store, one, outcomes, {"arrays": {"x": np.ones(2)}}, description="Why?", **options)
 
 
 def links(text):
@@ -65,20 +68,25 @@ def links(text):
 
 
 def lines(chart):
-    """MLflow draws each line twice, raw and smoothed."""
-    return chart.evaluate("chart => chart.data.filter(t => !t.fill).map(t => [t.x, t.y])")[::2]
+    """Each line's points and dashes. MLflow draws it twice, raw and smoothed."""
+    script = "chart => chart.data.filter(t => !t.fill).map(t => [t.x, t.y, t.line.dash])"
+    return sorted(chart.evaluate(script)[::2])
 
 
 def check_curves(page):
     expect(page.get_by_text(re.compile("Ours.* fewest samples"))).to_be_in_viewport()
     charts = page.locator(".js-plotly-plot")
-    for index, metric in enumerate(("test_loss", "overlap", "eigengap/round_0")):
+    for index, metric in enumerate(("test_loss/floored", "overlap", "eigengap/round_0")):
         expect(page.get_by_text(f"Ours ({metric})")).to_be_visible()
         expect(charts.nth(index).locator(".scatterlayer .point")).not_to_have_count(0)
     axes = "chart => [chart._fullLayout.xaxis.type, chart._fullLayout.yaxis.type]"
     assert charts.first.evaluate(axes) == ["log", "log"]
-    expected = [[list(SIZES), pytest.approx(one, abs=0, rel=1e-6)] for one in LOSSES.values()]
-    assert lines(charts.first) == expected
+    floored = (pytest.approx(np.maximum(one, 1e-5), abs=0, rel=1e-6) for one in LOSSES.values())
+    assert lines(charts.first) == [[list(SIZES), one, "solid"] for one in floored]
+    assert "0" not in charts.first.locator(".ytick").all_text_contents()
+    bands = charts.nth(1).evaluate("chart => chart.data.filter(t => t.fill).map(t => [t.x, t.y])")
+    edges = [[y for x, y in zip(*band, strict=True) if x == SIZES[0]] for band in bands]
+    assert sorted(edges) == [pytest.approx([0.01, top]) for top in (0.01, 0.1)]
 
 
 def check_overview(page):
@@ -92,14 +100,16 @@ def check_overview(page):
 
 def check_table(page):
     cells = page.locator(".ag-center-cols-container [row-index='0'] .ag-cell")
-    expect(cells.filter(has_text="n* = 200")).to_be_in_viewport()
+    expect(cells.filter(has_text="-27.07")).to_be_in_viewport(ratio=1)
     placed = cells.evaluate_all("cells => cells.map(cell => [cell.offsetLeft, cell.innerText])")
-    assert [text for _, text in sorted(placed)][:4] == ["Ours", "0", "n* = 200", "test loss ≤ 0.1"]
+    shown = ["Ours", "0", "n* = 200", "-27.07", "test loss ≤ 0.1"]
+    assert [text for _, text in sorted(placed)][:5] == shown
 
 
 def test_the_links_show_a_moved_store_and_outlast_a_reload_and_back(bare, page):
     shutil.unpack_archive(Path(__file__).parents[1] / "format_1.zip", bare.folder)
-    fill(bare.store)
+    record(bare.store, cell(label="Ours", estimator="ours"), {100: {"test_loss": 9.0}})
+    fill(bare.store, force=True)
     moved = (bare.folder / "fpca-store").rename(bare.folder / "été 2")
     command = bare.start("ui", MLFLOW_TRACKING_URI=str(moved))
     command.wait_for(lambda: command.out.endswith("\n"))
@@ -115,12 +125,21 @@ def test_the_links_show_a_moved_store_and_outlast_a_reload_and_back(bare, page):
     drawn = page.locator(".js-plotly-plot").first.evaluate("c => c.data.map(t => t.marker?.color)")
     assert {store.tags(run.id)["mlflow.runColor"] for run in (ours, rival)} <= set(drawn)
     expect(page.get_by_placeholder("Ask a question")).to_have_count(0)  # the assistant is shut
+    with page.expect_response("**/runs/search"):  # which now finds the replaced run too
+        page.get_by_role("combobox").first.fill('params.d = "6"')
+        page.keyboard.press("Enter")
+    page.reload()
+    check_curves(page)
     check_overview(page)
 
     page.goto(given["scratch, traces"])
     chart = page.locator(".js-plotly-plot").first
-    expect(chart.locator(".scatterlayer .point")).not_to_have_count(0)
-    assert lines(chart) == [[TRACE["step"], TRACE[name]] for name in list(TRACE)[1:]]
+    expect(chart.locator(".scatterlayer .js-line")).to_have_count(2 * 3)
+    assert lines(chart) == [
+        [SHORT["step"], SHORT["alignment"], "solid"],
+        [TRACE["step"], TRACE["predicted_alignment"], "dash"],
+        [TRACE["step"], TRACE["alignment"], "solid"],
+    ]
 
     page.goto(given["scratch, table"])
     check_table(page)

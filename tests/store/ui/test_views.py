@@ -1,6 +1,7 @@
 """What the UI is given to show, read back through MLflow's own client."""
 
 import io
+import json
 import math
 import shutil
 from types import SimpleNamespace
@@ -8,8 +9,10 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
+from fpca.reporting import digest
+from fpca.store import Point
 from fpca.store.records import DESCRIPTION
-from fpca.store.ui import overview
+from fpca.store.ui import overview, serving, views
 from fpca.store.writer import claim
 from tests.store.recording import cell, compute, enter, record
 
@@ -53,7 +56,8 @@ def test_a_replaced_run_is_marked_and_left_out_of_the_views(store):
     old, new = (record(store, cell(), {10: GOOD}, force=force) for force in (False, True))
     names = {run.info.run_id: run.info.run_name for run in found(store)}
     assert names == {old.id: "(replaced) sir seed=0", new.id: "sir seed=0"}
-    assert [run.info.run_id for run in found(store, "tags.current = 'yes'")] == [new.id]
+    for search in ("tags.current = 'yes'", "tags.method = 'sir'"):  # by which seeds are averaged
+        assert [run.info.run_id for run in found(store, search)] == [new.id]
 
     store.client.delete_run(new.id)
     assert not found(store, "tags.current = 'yes'")
@@ -78,6 +82,57 @@ def test_each_series_has_a_colour_of_its_own_and_keeps_it(store):
     before = colours()
     record(store, cell(d=4), {10: GOOD})
     assert len(before) == 2 and before.items() < colours().items()
+
+
+def test_every_colour_stands_out_in_the_dark_theme(store):
+    def luminance(colour):
+        red, green, blue = (((c / 255 + 0.055) / 1.055) ** 2.4 for c in bytes.fromhex(colour[1:]))
+        return 0.2126 * red + 0.7152 * green + 0.0722 * blue
+
+    methods = ("literal", "reused_sgd", "bayes_amp", "hermite")
+    enter(store, [cell(estimator=one, d=d) for one in methods for d in (6, 8, 9)], [10])
+    for run in found(store):
+        assert luminance(run.data.tags["mlflow.runColor"]) + 0.05 > 3 * (
+            luminance("#11171C") + 0.05
+        )
+
+
+def history(store, run, key):
+    return sorted((one.step, one.value) for one in store.client.get_metric_history(run.id, key))
+
+
+def charts(store, view):
+    state = json.loads(store.experiment("scratch").tags[f"{views.VIEW_TAG}fpca-{view}"])["state"]
+    return [chart["selectedMetricKeys"] for chart in json.loads(state)["compareRunCharts"]]
+
+
+def test_the_chart_of_the_loss_has_a_floor_and_its_metric_has_none(store):
+    run = record(store, cell(), {10: BAD, 20: {"test_loss": 1e-28}, 30: {"test_loss": math.nan}})
+    (charted,) = charts(store, "curves")[0]
+    assert str(history(store, run, charted)) == "[(10, 1.0), (20, 1e-05), (30, nan)]"
+    assert history(store, run, "test_loss")[1] == (20, 1e-28)
+
+
+def test_each_run_has_one_line_of_training_even_after_it_gains_a_larger_n(store):
+    def fits(*sizes):
+        return {n: Point(n, BAD, trace={"step": [1, n], "alignment": [0, n]}) for n in sizes}
+
+    def lines():
+        found(store)
+        (key,) = charts(store, "traces")[0]
+        return [history(store, run, key) for run in runs]
+
+    runs = enter(store, [cell(), cell(seed=1)], [10, 20], trace=True)
+    assert "traces: " in serving.hint(store, "scratch")  # before any is computed
+    store.client.update_run(runs[0].id, name="fan sir link=z1 * z2 * z3 d=6 seed=0")
+    for run in runs:
+        compute(store, run, fits(10, 20))
+    assert lines() == lines() == [[(1, 0), (20, 20)]] * 2
+    names = [store.run(run.id).name for run in runs]
+    assert names == ["sir d=6 seed=0 fan link=z1 * z2 * z3", "sir seed=1"]
+    for n in (30, 40):
+        record(store, cell(), fits(n), trace=True)
+        assert lines() == lines() == [[(1, 0), (n, n)], [(1, 0), (20, 20)]]
 
 
 @pytest.mark.parametrize(("value", "typed"), [(0.0, "0"), (0.1, "0.1"), (False, "false")])
@@ -130,15 +185,18 @@ def test_the_overview_keeps_peoples_text_and_is_never_stale(store):
     rival = record(store, cell(estimator="kernel"), {10: BAD, 20: BAD})
     assert "Ours wins." in shown() and "4 rows" in shown()
     assert "![" in shown(figure=True) and "![" in shown() and calls == [False, True]
+    assert shown().startswith("Ours wins.") and "<!--" not in shown()  # the list shows it raw
     (picture,) = store.location.artifacts.rglob(overview.FIGURE)
     assert Image.open(picture).height < 650
     shutil.rmtree(store.location.artifacts)
     assert "4 rows" in shown(figure=True) and picture.exists()
 
     study = store.experiment("scratch").id
-    store.client.set_experiment_tag(study, DESCRIPTION, shown() + "\nMine.")
+    edited = shown() + "\nMine."
     store.client.delete_run(rival.id)
     assert "2 rows" in shown() and "![" not in shown()
+    store.client.set_experiment_tag(study, DESCRIPTION, edited)  # saved after the change
+    assert shown() == "Ours wins.\n\n2 rows\n\nWhy?\nMine."
     record(store, cell(d=8), {10: GOOD}, description="Why?")
     assert shown(lambda *_, **__: 1 / 0) == "Why?\nMine." and "3 rows" in shown()
     for run in store.runs("scratch"):
@@ -146,9 +204,13 @@ def test_the_overview_keeps_peoples_text_and_is_never_stale(store):
     assert shown() == "Why?\nMine."
 
 
-def test_a_short_sweep_and_a_merge_leave_the_answer_and_the_table(lab, store):
+def test_a_sweep_leaves_the_answer_to_the_ui_and_a_merge_writes_it(lab, store):
     lab.run("run -m teacher=abs d=6 estimator=save,ridge samples=[50,400] hydra/launcher=basic")
+    overview.refresh(lab.store, ["scratch"], digest)
     lab.run("merge fpca-store", MLFLOW_TRACKING_URI=str(store.location.home))
     for one in (lab.store, store):
         answer, table = one.experiment("scratch").summary.split("|", 1)
         assert "SAVE" in answer and "Ridge" in table and "limit" in table
+    record(store, cell(), {10: GOOD})
+    serving.renew(store, "scratch", digest)
+    assert not store.experiment("scratch").summary
