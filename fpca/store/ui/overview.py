@@ -60,8 +60,9 @@ def _relist(store: Store, runs: list[Run], listed: dict[str, Run]) -> None:
         tags = by_id.get(run.id) or presentation.listed(presentation.REPLACED)
         if tags[LISTED] != run.marks.get(LISTED):
             changes.append((run, {"tags": tags}))
-        if (presentation.mark(run, run.id not in listed) + run.name)[:MAX_NAME] != run.title:
-            Writer(store, run).mark(run.id not in listed)
+        title = (presentation.mark(run, run.id not in listed) + presentation.legend(run))[:MAX_NAME]
+        if title != run.title and store.run(run.id).title == run.title:  # unless just renamed
+            store.client.update_run(run.id, name=title)
         if run.status in ("SCHEDULED", "RUNNING"):  # its own process will sum it up
             continue
         if (shown := presentation.outcome(run))["tags"][SHOWN] != run.marks.get(SHOWN):

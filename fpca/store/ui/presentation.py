@@ -61,25 +61,31 @@ def trace_prefix(runs: Iterable[Run]) -> str:
 
     MLflow cannot take a value back. So once a run has gained a larger n, all get new names.
     """
-    marked = ((run, *run.marks[DRAWN].split("/")) for run in runs if DRAWN in run.marks)
-    numbers = (int(name[5:] or 1) + (int(n) != _longest(run).n) for run, name, n in marked)
+    marked = ((run, run.marks[DRAWN].split("/")) for run in runs if DRAWN in run.marks)
+    numbers = (int(name[5:] or 1) + (int(n) != _longest(run).n) for run, (name, n) in marked)
     return "trace/" if (number := max(numbers, default=1)) == 1 else f"trace{number}/"
 
 
 def drawing(run: Run, prefix: str) -> dict[str, Any] | None:
     """Return the arguments of `Client.log` that give `run` its line in the traces, if it is due."""
-    point, own = _longest(run), run.cell.settings
+    point = _longest(run)
     if not point.trace or run.marks.get(DRAWN) == f"{prefix}{point.n}":
         return None
-    tags, values = {DRAWN: f"{prefix}{point.n}"}, []
+    values = []
     for name in (one for one in point.trace if one.removeprefix("predicted_") in TRACED):
         floor = FLOORS.get(name.removeprefix("predicted_"), -math.inf)
         values += _line(prefix + name, point.trace[name], point.trace["step"], floor)
-    if run.name.startswith(f"{own['teacher']} {own['estimator']} "):  # a legend cuts its end off
-        first = [str(own["estimator"]), f"d={own['d']}", f"seed={own['seed']}"]
-        rest = [word for word in run.name.split(" ") if word not in first]
-        tags["mlflow.runName"] = (mark(run) + " ".join(first + rest))[:MAX_NAME]
-    return {"tags": tags, "metrics": values}
+    return {"tags": {DRAWN: f"{prefix}{point.n}"}, "metrics": values}
+
+
+def legend(run: Run) -> str:
+    """Return the name of `run`, with the method, d and seed first if it has a line of its own."""
+    own, words = run.cell.settings, run.name.split(" ")
+    is_alone = run.plan.search or _longest(run).trace
+    if not is_alone or words[:2] != [own["teacher"], own["estimator"]]:
+        return run.name
+    first = [words.pop(1), f"d={own['d']}", f"seed={own['seed']}"]
+    return " ".join(first + [one for one in words if one not in first[1:]])
 
 
 def cells_by_age(runs: Iterable[Run]) -> list[Cell]:

@@ -71,10 +71,7 @@ def serve(
 
 
 def usual_port(location: Location) -> int:
-    """Return the port that the UI of the store at `location` prefers.
-
-    It follows from the store's path, so links stay valid and two stores seldom share a port.
-    """
+    """Return the port that a store's UI prefers. It follows from its path, so links stay valid."""
     return _PORTS[zlib.crc32(os.fsencode(str(location))) % len(_PORTS)]
 
 
@@ -118,19 +115,15 @@ def _announced(location: Location, port: int) -> Iterator[None]:
     """Let sweeps find the port, by a lock that the kernel frees however this process ends."""
     with ExitStack() as stack:
         with suppress(OSError):
-            stack.enter_context(location.lock(_lock_name(location, port)))
+            stack.enter_context(location.lock(f"ui-{usual_port(location)}-{port}"))
         yield
 
 
 def _port_in_use(location: Location) -> int | None:
-    for path in location.locks().glob(_lock_name(location, "*")):
+    for path in location.locks().glob(f"ui-{usual_port(location)}-*"):
         try:
             with location.lock(path.name).acquire(blocking=False):
                 continue
         except Timeout:
             return int(path.name.rpartition("-")[2])
     return None
-
-
-def _lock_name(location: Location, port: object) -> str:
-    return f"ui-{usual_port(location)}-{port}"
