@@ -31,6 +31,7 @@ _SIGNIFICANT = 25.0  # standard errors from which a size counts; a squared error
 _ROUND_OFF = 1e-14  # of the variance of h(y)
 _STRONG = 0.25  # the share of the largest size from which a direction is strong
 _BLUR = 100.0  # times the error in V
+_NUDGE = 0.95  # the correlation of a point with its nudged copy
 _LEAST_BLUR, _MOST_BLUR = 1e-3, 0.5
 
 
@@ -53,9 +54,10 @@ class Known:
     error: float = 0.0
 
     @classmethod
-    def nothing(cls, k: int) -> Self:
-        """Return V = {0} in k dimensions."""
-        return cls(np.tile(np.eye(k), (_ESTIMATES, 1, 1)))
+    def exactly(cls, rows: Array) -> Self:
+        """Return the V that these independent rows span, of which there may be none."""
+        basis = np.linalg.qr(rows.T, mode="complete")[0].T
+        return cls(np.tile(basis, (_ESTIMATES, 1, 1)), len(rows))
 
     @property
     def left(self) -> int:
@@ -160,6 +162,20 @@ class Coefficients:
             for one, basis, weights in zip(z, known.bases, mass, strict=True)
         ]
         self._unknown = np.moveaxis(z[..., m:], -1, 1).copy()
+        self._at = lambda i, points: filters(labels(points, known.bases[i]), pilot) - centre
+        self._z, self._rng = z, rng
+
+    def typical_order(self) -> float:
+        """Return about the order at which most of the variance lies, however high that is.
+
+        A nudge of z⊥ with the correlation ρ leaves a term of order q with the correlation ρ^q.
+        """
+        sums, m = np.zeros(2), self._known.dim
+        for i, (z, weighted) in enumerate(zip(self._z, self._weighted, strict=True)):
+            nudged = _NUDGE * z + math.sqrt(1 - _NUDGE**2) * self._rng.standard_normal(z.shape)
+            nudged[..., :m] = z[..., :m]
+            sums += [np.sum(weighted * self._at(i, points)) for points in (nudged, z)]
+        return math.log(max(sums[0] / sums[1], 1e-9), _NUDGE)
 
     def tensor(self, order: int) -> MeasuredTensor:
         """Return the size and the span of the tensor of this order."""

@@ -7,21 +7,27 @@ largest order on the way is the information leap (Abbe, Boix-Adserà and Misiaki
 generative leap (Damian, Lee and Bruna, 2025).
 """
 
+import itertools
 import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from fpca.core.network import Network
 from fpca.numerics.checks import MAX_WIDTH
 from fpca.numerics.types import Array
 from fpca.teachers import Teacher, embed, links
+from fpca.teachers.directions import used_directions
 from fpca.theory.cache import remembered
 from fpca.theory.coefficients import Coefficients, Filters, Known
+
+Label: TypeAlias = Callable[[Array], Array]
 
 SURE_ORDER = 8
 """Orders up to this one are always tried, and higher ones where few directions are left."""
@@ -35,6 +41,12 @@ _MOST_ENTRIES, _MOST_ENTRIES_BEYOND = 7000, 200  # of a tensor up to `SURE_ORDER
 _CLEAR = 3.0  # a tensor must exceed what the lower orders could hide by this factor
 _COARSEST = 0.01  # the largest share of the variance that a tensor which counts as zero may hide
 _WAVES = 10
+_HIGHEST_TYPICAL = 26  # a link whose variance lies above this order hides its low ones in round-off
+_MOST_TERMS = 64  # the most coordinates that are searched for separate terms
+_BOUNDED = (
+    "The first is a bound for bounded queries. An unbounded one, such as the identity filter's "
+    "moment, can see sooner."
+)
 
 
 @dataclass(frozen=True)
@@ -46,16 +58,20 @@ class Leaps:
     information
         CSQ methods need about d^(leap/2) samples, and at least d.
     generative
-        The same for any method of statistical queries.
+        The same for any method of statistical queries or of low-degree polynomials.
+    beyond_mean
+        The number of directions on which random labels depend, and their mean does not. The
+        information leap is only about those of the mean.
     """
 
     information: int | str
     generative: int | str
+    beyond_mean: int = 0
 
     def columns(self) -> dict[str, int | str]:
         """Return what a run logs: each leap that is a number, and both as words."""
-        numbers = {name: leap for name, leap in asdict(self).items() if isinstance(leap, int)}
-        named = {f"teacher.{name}_leap": leap for name, leap in numbers.items()}
+        both = {"information": self.information, "generative": self.generative}
+        named = {f"teacher.{name}_leap": q for name, q in both.items() if isinstance(q, int)}
         return {"teacher.leaps": f"{self.information}, {self.generative}", **named}
 
     def __str__(self) -> str:
@@ -65,6 +81,13 @@ class Leaps:
             meaning = (
                 "A leap is unknown if the link has too many directions, or too faint a part, for "
                 "it to be measured.\nA leap q costs about d^(q/2) samples, and at least d."
+            )
+        elif self.information not in (1, 2):
+            meaning += f"\n{_BOUNDED}"
+        if self.beyond_mean:
+            meaning += (
+                "\nThe information leap is about the directions of the labels' mean.\n"
+                f"The generative leap is also about {self.beyond_mean} more that they depend on."
             )
         return f"Information leap {self.information}, generative leap {self.generative}\n{meaning}"
 
@@ -101,67 +124,136 @@ def _leaps(teacher: Teacher) -> Leaps:
     if not teacher.draw and (order := _order_of_even_layer(teacher.link)):
         # An even link has no tensor of order 1, and E[y²·(‖z‖² − k)] = 2·E y² for a ReLU network.
         return Leaps(order, 2)
-    if teacher.k > MAX_K:
-        return Leaps(UNKNOWN, UNKNOWN)
     rng = np.random.default_rng(0)
     if teacher.draw:
-        mean = embed(teacher.link, teacher.k, rng)  # without the directions that only `draw` reads
-        generative = _leap(partial(teacher.sample, rng=rng), teacher.k, _waves, rng)
-        return Leaps(_leap(mean.label, mean.k, _identity, rng), generative)
-    information = _leap(teacher.label, teacher.k, _identity, rng)
+        return _of_random_labels(teacher, rng)
+    information = _of_sum(teacher.label, teacher.k, _identity, rng)
     enough = information if isinstance(information, int) else None  # y is one of the filters
-    return Leaps(information, _leap(teacher.label, teacher.k, _waves, rng, enough))
+    return Leaps(information, _of_sum(teacher.label, teacher.k, _waves, rng, enough))
+
+
+def _of_random_labels(teacher: Teacher, rng: np.random.Generator) -> Leaps:
+    """Return the leaps of a teacher that draws its labels.
+
+    Their mean is known exactly, and their luck can hide from the sampling what the mean shows. So
+    the generative leap is unknown where it comes out above the bound that the mean gives.
+    """
+    mean = embed(teacher.link, teacher.k, rng)  # without the directions that only `draw` reads
+    information = bound = _of_sum(mean.label, mean.k, _identity, rng)
+    leap = partial(_leap, partial(teacher.sample, rng=rng), teacher.k, _waves, rng)
+    if beyond := teacher.k - mean.k:
+        rest = leap(start=used_directions(links.Function(teacher.label, teacher.k)))
+        is_known = isinstance(rest, int) and isinstance(information, int)
+        bound = max(rest, information) if is_known else UNKNOWN
+    # Every filter of a label with two values is linear in it.
+    if bound == 1 or len(np.unique(teacher.sample(links.probe_points(teacher.k), rng))) == 2:
+        return Leaps(information, bound, beyond)
+    found = leap()
+    is_hidden = isinstance(bound, int) and not (isinstance(found, int) and found <= bound)
+    return Leaps(information, UNKNOWN if is_hidden else found, beyond)
+
+
+def _of_sum(
+    label: Label, k: int, filters: Filters, rng: np.random.Generator, enough: int | None = None
+) -> int | str:
+    """Return the leap of a link, from those of its terms if it is a sum on separate coordinates.
+
+    A tensor of order 2 or more keeps the terms apart, so the leap is then the largest of theirs.
+    At order 1 they merge into one direction, and the whole link must be measured.
+    """
+    if enough != 1 and len(terms := _terms(label, k, rng)) > 1:
+        found = [_leap(*term, filters, rng, enough) for term in terms]
+        if words := [word for word in (ABOVE, UNKNOWN) if word in found]:
+            return words[0]
+        if max(found) != 1:
+            return max(found)
+    return _leap(label, k, filters, rng, enough)
+
+
+def _terms(label: Label, k: int, rng: np.random.Generator) -> list[tuple[Label, int]]:
+    """Return each term of a link that is a sum on separate coordinates, with its own k."""
+    if not 1 < k <= _MOST_TERMS:
+        return [(label, k)]
+    z, other = 1.5 * rng.standard_normal((2, 2**13, k))
+    tolerance = 1e-9 * np.ptp(label(z))
+
+    def swapped(coordinates: Array, rows: int = 256) -> Array:
+        mixed = np.where(np.isin(np.arange(k), coordinates), other[:rows], z[:rows])
+        return label(mixed) - label(z[:rows])
+
+    singles, joined = [swapped(np.array([i])) for i in range(k)], np.zeros((k, k))
+    for i, j in itertools.combinations(range(k), 2):
+        joined[i, j] = np.abs(swapped(np.array([i, j])) - singles[i] - singles[j]).max() > tolerance
+    count, names = connected_components(joined, directed=False)
+    groups = [np.flatnonzero(names == name) for name in range(count)]
+    # Two terms may meet so rarely that only many points show it.
+    if (
+        np.abs(label(other) - label(z) - sum(swapped(one, len(z)) for one in groups)).max()
+        > tolerance
+    ):
+        return [(label, k)]
+
+    def term(coordinates: Array, points: Array) -> Array:
+        whole = np.zeros((len(points), k))
+        whole[:, coordinates] = points
+        return label(whole)
+
+    return [(partial(term, one), len(one)) for one in groups]
 
 
 def _leap(
-    label: Callable[[Array], Array],
+    label: Label,
     k: int,
     filters: Filters,
     rng: np.random.Generator,
     enough: int | None = None,
+    start: Array | None = None,
 ) -> int | str:
     """Return the least order whose tensors, with those of lower orders, reveal all k directions.
 
-    `enough` is an order that is known to do so. A tensor that is seen is surely not zero, so a few
-    points can prove a leap of 1. It takes many more to say that a tensor is zero.
+    `enough` is an order that is known to do so, and the rows `start` are known beforehand. A tensor
+    that is seen is surely not zero, so a few points can prove a leap of 1. It takes many more to
+    say that a tensor is zero.
     """
+    if enough == 1 or k > MAX_K:
+        return 1 if enough == 1 else UNKNOWN
+    known = Known.exactly(np.zeros((0, k)) if start is None else start)
     measure = partial(Coefficients, label, filters, rng=rng)
-    if enough == 1 or _climb(partial(measure, points=_FEW_POINTS), k, enough=2) == 1:
+    if _climb(partial(measure, points=_FEW_POINTS), known, enough=2) == 1:
         return 1
-    found = _climb(partial(measure, points=_POINTS), k, enough)
+    found = _climb(partial(measure, points=_POINTS), known, enough)
     if found == UNKNOWN and k <= MAX_K // 2:
-        return _climb(partial(measure, points=_MOST_POINTS), k, enough)
+        return _climb(partial(measure, points=_MOST_POINTS), known, enough)
     return found
 
 
-def _climb(measure: Callable[[Known], Coefficients], k: int, enough: int | None) -> int | str:
+def _climb(measure: Callable[[Known], Coefficients], known: Known, enough: int | None) -> int | str:
     """Add the span of the first tensor that is not zero to V, until V holds every direction."""
-    known, leap = Known.nothing(k), 1
+    leap = 1
     while known.left:
         coefficients, order, hidden, is_doubtful = measure(known), 1, 0.0, False
         while not (tensor := coefficients.tensor(order)).known:
             hidden = max(hidden, tensor.resolution)
             is_doubtful |= tensor.size > tensor.resolution / _CLEAR
             if order >= leap and (is_doubtful or hidden > _COARSEST):
-                return _unresolved(order)
+                return _unresolved(order, coefficients)
             order += 1
             if order == enough:
                 return order
             if not _is_affordable(order, known.left):
-                return _unresolved(max(leap, order))
+                return _unresolved(max(leap, order), coefficients)
         if order > leap and tensor.size < math.sqrt(hidden) / 10:
-            return (
-                UNKNOWN  # so tiny a tensor may be one of a rising series, as those of sin(7z) are
-            )
+            return UNKNOWN  # so tiny a tensor may be one of a rising series, as in sin(7z)
         if order > leap and tensor.size < _CLEAR * hidden:
-            return _unresolved(order)
+            return _unresolved(order, coefficients)
         known, leap = tensor.known, max(leap, order)
     return leap
 
 
-def _unresolved(least: int) -> str:
-    """Return the words for a leap of which only a lower bound is known."""
-    return ABOVE if least > SURE_ORDER else UNKNOWN
+def _unresolved(least: int, coefficients: Coefficients) -> str:
+    """Return the words for a leap below which no tensor was seen up to the order `least`."""
+    is_sure = least > SURE_ORDER and coefficients.typical_order() < _HIGHEST_TYPICAL
+    return ABOVE if is_sure else UNKNOWN
 
 
 def _is_affordable(order: int, left: int) -> bool:

@@ -102,7 +102,9 @@ def test_random_labels_reveal_what_their_mean_hides():
         return he(3, z[:, 0]) + np.abs(z[:, 1]) * rng.standard_normal(len(z))
 
     rng = np.random.default_rng(0)
-    assert both(teachers.embed(lambda z: he(3, z[:, 0]), 9, rng, k=2, draw=draw)) == (3, 2)
+    teacher = teachers.embed(lambda z: he(3, z[:, 0]), 9, rng, k=2, draw=draw)
+    assert both(teacher) == (3, 2)
+    assert "generative leap is also about 1 more" in str(theory.leaps(teacher))
 
 
 def test_what_is_out_of_reach_is_said_in_words_and_never_logged_as_a_number():
@@ -115,6 +117,43 @@ def test_what_is_out_of_reach_is_said_in_words_and_never_logged_as_a_number():
     assert both(disguised(lambda z: np.sin(7 * z[:, 0]), 1))[0] == "unknown"
 
 
+@pytest.mark.parametrize(
+    ("link", "k"),
+    [
+        (lambda z: np.sin(8 * z[:, 0]), 1),
+        (lambda z: np.cos(20 * z[:, 0]), 1),
+    ],
+)
+def test_a_fast_wave_is_not_said_to_have_a_high_leap(link, k):
+    assert both(disguised(link, k))[0] == "unknown"
+
+
+def test_a_sum_of_many_terms_has_the_leaps_of_its_terms():
+    def plain(link, k):
+        return teachers.embed(link, 20, np.random.default_rng(0), k=k)
+
+    assert both(plain(lambda z: he(4, z).sum(axis=1), 16)) == (4, 2)
+    assert both(plain(lambda z: he(3, z[:, 0]) + sign(z[:, 1:]), 5)) == (4, 4)
+    # Each term has the leaps 1, but their means merge into one direction.
+    assert both(plain(lambda z: np.tanh(z).sum(axis=1), 2)) == (2, 2)
+
+
+def test_the_luck_of_random_labels_does_not_pass_for_a_higher_leap():
+    def drawn(mean, draw):
+        return teachers.embed(lambda z: mean(z[:, 0]), 9, np.random.default_rng(0), k=1, draw=draw)
+
+    def mean(z):
+        return np.tanh((z**2 - 1 + 0.01 * z) / 2)
+
+    def signs(z, rng):
+        return np.sign(mean(z[:, 0]) - rng.uniform(-1, 1, len(z)))
+
+    assert both(drawn(mean, signs)) == (1, 1)
+    assert both(drawn(lambda z: z, lambda z, rng: rng.normal(z[:, 0], 100))) == (1, 1)
+    faint = drawn(lambda z: he(4, z), lambda z, rng: rng.normal(he(4, z[:, 0]), 3000))
+    assert both(faint) == (4, "unknown")
+
+
 def test_a_link_that_fails_where_no_sample_falls_does_not_fail_a_run():
     link = Function(lambda z: np.sqrt(8 - z[:, 0]) * np.sqrt(8 + z[:, 0]), 1)
     assert both(replace(built(teachers.door), link=link)) == ("unknown", "unknown")
@@ -123,4 +162,5 @@ def test_a_link_that_fails_where_no_sample_falls_does_not_fail_a_run():
 def test_the_text_says_what_the_leaps_mean():
     text = str(theory.leaps(built(teachers.fan)))
     assert "CSQ methods need about d^2 samples, and the best known methods about d." in text
+    assert "bounded queries" in text
     assert [theory.exponent(leap) for leap in (1, 2, 3, 7)] == [1, 1, 1.5, 3.5]
