@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy import special
@@ -80,6 +80,27 @@ def gaussian_draws(sets: int, size: int, dims: int, rng: np.random.Generator) ->
     draws = shifted_draws(sets, size, dims, rng)
     draws -= draws.mean(axis=1, keepdims=True)
     return draws @ matrix_power(draws.mT @ draws / size, -0.5)
+
+
+def weighted_draws(size: int, dims: int, rng: np.random.Generator) -> Rule:
+    """Return a rule of a few random points for N(0, I), which has its first two moments exactly.
+
+    It is a lattice under a random shift, spread wider than the law and weighted back. The weights
+    vanish at the lattice's borders, which makes its error on a smooth function far smaller than
+    that of equally weighted draws. `size` must be a power of two.
+    """
+    draws = special.ndtri((_lattice(size, dims) + rng.random(dims)) % 1)
+    mass = special.softmax(-np.vecdot(draws, draws) / (2 * dims))  # for the variance 1 + 1/dims
+    draws -= mass @ draws
+    return Rule(draws @ matrix_power((draws.T * mass) @ draws, -0.5), mass)
+
+
+@cache
+def _lattice(size: int, dims: int) -> Array:
+    """Return the points i·(1, a, a², …)/size mod 1, for the a that spreads them most evenly."""
+    steps = ([pow(a, j, size) for j in range(dims)] for a in range(1, size // 2, 2))
+    lattices = (np.outer(np.arange(size), step) / size % 1 for step in steps)
+    return min(lattices, key=lambda u: np.prod(2 - 6 * u * (1 - u), axis=1).sum())
 
 
 def matrix_power(matrices: Array, exponent: float) -> Array:

@@ -13,10 +13,11 @@ from fpca.theory.max_min import MaxMin, max_min
 from fpca.theory.population import Population, population, population_moment
 from fpca.theory.scores import amp_limit, optimal, optimal_curve
 from fpca.theory.sgd import sgd_limit
-from fpca.theory.thresholds import Limits, Thresholds, limits
+from fpca.theory.thresholds import Assessment, Limits, Thresholds, assess, limits
 from fpca.theory.transition import critical_ratio, noise_edge, outliers, predicted_overlap
 
 __all__ = [
+    "Assessment",
     "BestFilter",
     "Curve",
     "Leaps",
@@ -26,6 +27,7 @@ __all__ = [
     "Thresholds",
     "amp_limit",
     "anti_concentration_bound",
+    "assess",
     "best_filter",
     "critical_ratio",
     "disagreement_bound",

@@ -1,5 +1,6 @@
 """The least test loss and the largest overlap that can be reached, as functions of n/d."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from typing import Any, Self
@@ -28,7 +29,8 @@ class Curve:
     losses
         The test loss at each n/d.
     thresholds
-        For each of the k directions, the n/d from which its overlap is above zero.
+        For each of the k directions, the n/d from which its overlap is above zero. It is NaN where
+        the sampling cannot tell.
     """
 
     ratios: Array
@@ -54,9 +56,17 @@ class Curve:
         """
         overlaps, losses = np.maximum.accumulate(overlaps), np.minimum.accumulate(losses)
         table = np.c_[np.log1p(ratios), np.log1p(-overlaps), np.log(losses + _TINY)]
-        if len(table) > 1:
-            places = np.arange(_FINER * (len(table) - 1) + 1) / _FINER
-            table = interpolate.PchipInterpolator(np.arange(len(table)), table)(places)
+        # The curve has a corner where a direction is first seen, and where a jump lands.
+        corners = np.isin(ratios, thresholds) | (np.diff(ratios, prepend=-1) == 0)
+        lengths = np.cumsum(np.r_[0, np.linalg.norm(np.diff(table[:, :-1], axis=0), axis=1) + 1e-6])
+        pieces, ends = [table[:1]], np.unique([0, *corners.nonzero()[0], len(table) - 1])
+        for first, last in itertools.pairwise(ends):
+            smooth = interpolate.PchipInterpolator(
+                lengths[first : last + 1], table[first : last + 1]
+            )
+            places = np.arange(_FINER * first + 1, _FINER * last + 1) / _FINER
+            pieces.append(smooth(np.interp(places, np.arange(len(table)), lengths)))
+        table = np.vstack(pieces)
         ratios = np.maximum.accumulate(np.expm1(table[:, 0]))
         overlaps, losses = -np.expm1(table[:, 1:-1]), np.exp(table[:, -1])
         further, left = (
@@ -73,6 +83,10 @@ class Curve:
     def overlap(self, ratio: ArrayLike) -> Any:
         """Return the `overlap` at n/d = `ratio`, or at each of several: the mean squared cosine."""
         return np.interp(np.asarray(ratio), self.ratios, self.overlaps.mean(axis=1))
+
+    def each_overlap(self, ratios: Array) -> Array:
+        """Return a row of the k squared cosines for each n/d of `ratios`."""
+        return np.transpose([np.interp(ratios, self.ratios, one) for one in self.overlaps.T])
 
     def test_loss(self, ratio: ArrayLike) -> Any:
         """Return the test loss at n/d = `ratio`, or at each of several."""

@@ -11,29 +11,41 @@ this path, message passing needs the largest δ met on the way, so a dip in δ i
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import optimize
 
+from fpca.messages.quadrature import matrix_power
 from fpca.numerics.types import Array
 from fpca.theory.curve import Curve
 from fpca.theory.information import SIGNIFICANT, Budget, Information
 
-_AT_ZERO = Budget(8, 2**14, 32)  # ω = 0, and thresholds depend on the tails of the label
-_AT_ZERO_ON_A_LINE = Budget(8, 2**14, 100)  # with k = 1 there are draws enough for finer cells
-_FAINT = Budget(64, 2048, 12)  # some direction's gain is near the sampling error
-_USUAL = Budget(128, 512, 12)
-_SHARP = Budget(256, 256, 12)  # the link is nearly linear around each ω
+# Each budget is given for k = 1, for k = 2 or 3, and for more. Where E[ξ | y, ω] jumps in y, a cell
+# loses gain in proportion to its width, and few directions leave draws enough for narrow cells.
+_AT_ZERO = Budget(8, 2**15, 512), Budget(8, 2**15, 256), Budget(8, 2**14, 32)
+_FAINT = Budget(32, 4096, 48), Budget(64, 4096, 24), Budget(64, 2048, 12)  # some gain is near 0
+_USUAL = Budget(32, 2048, 48), Budget(128, 1024, 24), Budget(128, 512, 12)
+_SHARP = (
+    Budget(128, 256, 12),
+    Budget(256, 256, 12),
+    Budget(256, 256, 12),
+)  # the link is locally flat
+_CONFIRMING = Budget(32, 4096, 24)
+DEEP = 0.08  # a state whose n/d is this far from that of the path lies deep inside a jump
 _SEED = 0.05  # the overlap from which a newly seen direction is followed
 _TOLERANCE = 0.015  # between the δ that different directions ask for at a fixed point
-_MOST_LOG_PRECISION = math.log(1e8)
+MOST_LOG_PRECISION = math.log(1e8)
+_EVEN = 0.05  # the weight of a direction that does not move, in the measure of progress
+_FLAT = 9.0  # beyond this log precision, little changes from one point to the next
+_LONGEST_RISE = 0.3  # of an overlap, from one point to the next
 _EXACT_LOSS = 1e-5
 _MOST_RATIO = 1e6
-_MOST_STEPS, _MOST_POINTS = 8, 150
+_MOST_STEPS, MOST_POINTS = 8, 150
 
 
 @dataclass(frozen=True, eq=False)
-class _State:
+class State:
     """A point of state evolution, kept as the eigenvalues and eigenvectors of log(I + H).
 
     The eigenvalues `logs` ascend. The last `seen` are positive, and the others are zero.
@@ -44,10 +56,15 @@ class _State:
     seen: int
 
     @classmethod
-    def of(cls, logarithm: Array, seen: int) -> "_State":
+    def of(cls, logarithm: Array, seen: int) -> "State":
         logs, vectors = np.linalg.eigh(logarithm)
-        logs = logs.clip(1e-4, _MOST_LOG_PRECISION) * (np.arange(len(logs)) >= len(logs) - seen)
+        logs = logs.clip(1e-4, MOST_LOG_PRECISION) * (np.arange(len(logs)) >= len(logs) - seen)
         return cls(logs, vectors, seen)
+
+    def towards(self, other: "State", share: float) -> "State":
+        """Return the state that lies this `share` of the way to the `other`."""
+        mixed = self.logarithm + share * (other.logarithm - self.logarithm)
+        return State.of(mixed, max(self.seen, other.seen) if share else self.seen)
 
     def matrix(self, eigenvalues: Array) -> Array:
         return (self.vectors * eigenvalues) @ self.vectors.T
@@ -74,8 +91,52 @@ class _State:
         return float(self.overlaps[-self.seen]) if self.seen else 1.0
 
 
-def evolve(information: Information) -> Curve:
-    """Follow state evolution from zero overlap, and return its curve against n/d.
+@dataclass(frozen=True, eq=False)
+class Path:
+    """Fixed points in the order of their n/d, which repeats along a jump.
+
+    Attributes
+    ----------
+    information
+        The link and the noise.
+    ratios, states
+        The n/d and the state of each point.
+    thresholds
+        For each direction, the n/d from which it is seen.
+    """
+
+    information: Information
+    ratios: Array
+    states: list[State]
+    thresholds: Array
+
+    @property
+    def jumps(self) -> Array:
+        """The places of the points that are reached without a rise in n/d."""
+        return np.flatnonzero(np.diff(self.ratios) == 0) + 1
+
+    def at(self, ratio: float) -> State:
+        """Return the state at this n/d, or its nearest one. At a jump, it is the state before."""
+        after = int(np.searchsorted(self.ratios, ratio))
+        if after in (0, len(self.ratios)):
+            return self.states[after and -1]
+        low, high = self.ratios[after - 1 : after + 1]
+        return self.states[after - 1].towards(self.states[after], (ratio - low) / (high - low))
+
+    @cached_property
+    def curve(self) -> Curve:
+        """The curve through the points, continued to large n/d."""
+        information, last = self.information, self.states[-1]
+        losses = np.array([information.loss(state.V) for state in self.states])
+        overlaps = np.array([state.overlaps[::-1] for state in self.states])
+        floor = information.loss(last.unseen @ last.unseen.T) if last.unseen.size else 0.0
+        is_exact = information.is_noiseless and losses[-1] - floor < _EXACT_LOSS
+        power = math.inf if is_exact else 2 if _has_jumps(information, last) else 1
+        return Curve.through(self.ratios, overlaps, losses, self.thresholds, floor, power)
+
+
+def evolve(information: Information) -> Path:
+    """Follow state evolution from zero overlap, and return the fixed points that it reaches.
 
     A direction counts as seen once its overlap is above zero. Each pass of the loop finds the next
     fixed point among the seen directions. It then asks whether an unseen direction starts to grow
@@ -88,18 +149,26 @@ def evolve(information: Information) -> Curve:
         The link and the noise, with the draws from which each step is estimated.
     """
     k = information.k
-    at_zero = _AT_ZERO if k > 1 else _AT_ZERO_ON_A_LINE
-    state = before = _State(np.zeros(k), np.eye(k), 0)
-    ratio, growth = 0.0, 0.0
-    points, onsets = [(0.0, state.overlaps, information.loss(state.V))], [0.0]
-    for _ in range(_MOST_POINTS):
-        is_done = _is_done(information, state, ratio, points[-1][2])
-        trial, needed = state, ratio
+    state = before = State(np.zeros(k), np.eye(k), 0)
+    ratio, held, growth = 0.0, 0.0, 0.0  # `held` is the n/d that holds the state, even in a jump
+    points, onsets = [(ratio, state)], [0.0]
+    for _ in range(MOST_POINTS):
+        is_done = _is_done(information, state, ratio)
+        trial, holds, needed = state, held, ratio
         if not is_done:
-            trial, needed = _settle(information, _ahead(before, state), ratio)
+            guess = ahead(information, before, state, held < ratio * (1 - DEEP))
+            # Just above a low threshold the curve may bend, and the gain is large enough to follow.
+            guess = state if 0 < ratio < 1 and state is not points[-1][1] else guess
+            trial, holds = settle(information, points[-1][1], guess, ratio)
+            rise = np.linalg.norm(trial.V - points[-1][1].V, 2)
+            if rise > _LONGEST_RISE:  # the guess pointed the wrong way, and the trial does not
+                guess = points[-1][1].towards(trial, _LONGEST_RISE / rise / 2)
+                trial, holds = settle(information, points[-1][1], guess, ratio)
+            needed = max(ratio, holds)
         if state.seen < k:
-            budget = _FAINT if trial.seen else at_zero
-            onset, seed, rate = onsets[-1], _coupled(information, trial, budget), 0.0
+            budget = _for(information, _FAINT if trial.seen else _AT_ZERO)
+            budget = _FAINT[-1] if trial.seen and trial.least_overlap > 0.96 else budget
+            onset, seed, rate = onsets[-1], _coupled(information, trial), 0.0
             if seed is None:
                 rate, error, shape = information.instability(trial.V, trial.unseen, budget)
                 rate *= rate > SIGNIFICANT * error
@@ -109,102 +178,114 @@ def evolve(information: Information) -> Curve:
             if seed is not None:  # the trial lacks these directions, so it is made again
                 if onset > ratio:
                     share = (onset - ratio) / (needed - ratio) if needed > onset else 0.0
-                    mixed = state.logarithm + share * (trial.logarithm - state.logarithm)
-                    ratio, state = onset, _State.of(mixed, state.seen)
-                    points.append((ratio, state.overlaps, information.loss(state.V)))
-                before, state, growth = state, _seeded(state, seed), 0.0
+                    points.append((ratio := onset, state := state.towards(trial, share)))
+                before, state, held, growth = state, _seeded(state, seed), ratio, 0.0
                 onsets += [onset] * (state.seen - before.seen)
                 continue
             growth = rate
         if is_done:
             break
-        before, state, ratio = state, trial, needed
-        points.append((ratio, state.overlaps, information.loss(state.V)))
+        if held < ratio < needed:  # a jump lands between the two states
+            points.append((ratio, state.towards(trial, (ratio - held) / (needed - held))))
+        before, state, held, ratio = state, trial, holds, needed
+        points.append((ratio, state))
 
-    ratios, overlaps, losses = (np.array(column) for column in zip(*points, strict=True))
-    floor = information.loss(state.unseen @ state.unseen.T) if state.seen < k else 0.0
-    is_exact = (
-        not (information.noise.noise or information.teacher.draw)
-        and losses[-1] - floor < _EXACT_LOSS
-    )
+    ratios, states = zip(*points, strict=True)
     thresholds = np.array(onsets[1:] + [math.inf] * (k - state.seen))
-    power = math.inf if is_exact else 2 if _has_jumps(information, state) else 1
-    return Curve.through(ratios, overlaps[:, ::-1], losses, thresholds, floor, power)
+    return Path(information, np.array(ratios), list(states), thresholds)
 
 
-def _settle(information: Information, state: _State, reached: float) -> tuple[_State, float]:
-    """Return the fixed point that holds as much information as `state`, and the n/d that it needs.
+def settle(
+    information: Information, start: State, state: State, reached: float, sign: int = 1
+) -> tuple[State, float]:
+    """Return the fixed point that lies as far from `start` as `state`, and the n/d that it needs.
 
-    `reached` is the largest n/d that the path has needed so far.
+    `reached` is the largest n/d that the path has needed so far, or the least if it is followed
+    downwards, which the `sign` −1 says. A state that the path passes at that n/d is left unsettled.
     """
-    budget = _budget(information, state, reached)
+    budget, slack = budget_at(information, state, reached), (1 + _TOLERANCE) ** sign
+    move = state.logarithm - start.logarithm
+    weights = matrix_power(move @ move, 0.5)
+    weights += (_EVEN * np.trace(weights) + 1e-9) * np.eye(len(move))
     for _ in range(_MOST_STEPS):
         gain, error = information.gain(state.V, budget)
-        ratio, after = _step(state, gain, error)
-        slowest, fastest = _holding_ratios(state, gain, error)
+        ratio, after = _step(state, gain, error, weights)
+        last, first = _holding_ratios(state, gain, error)[::sign]
         state = after
-        if slowest < reached * (1 + _TOLERANCE) or ratio < fastest * (1 + _TOLERANCE):
+        if sign * (reached * slack - last) > 0 or sign * (first * slack - ratio) > 0:
             break
-    # Some direction still grows at any n/d above `fastest`, so more than that is never needed yet.
-    return state, max(reached, min(ratio, fastest * (1 + _TOLERANCE)))
+    # Some direction still moves on at any n/d beyond `first`, so the path need not pass that yet.
+    return state, sign * min(sign * ratio, sign * first * slack)
 
 
-def _step(state: _State, gain: Array, error: float) -> tuple[float, _State]:
-    """Return the n/d at which a step keeps the state's information, and the step's result."""
+def _step(state: State, gain: Array, error: float, weights: Array) -> tuple[float, State]:
+    """Return the n/d at which a step keeps tr(weights·log V⁻¹), and the step's result."""
     values, vectors = np.linalg.eigh(gain)
     kept = vectors[:, -state.seen :] * np.sqrt(values[-state.seen :].clip(max(error, 1e-12)))
     vectors, roots, _ = np.linalg.svd(state.matrix(np.exp(state.logs / 2)) @ kept)
     precisions = np.r_[roots**2, np.zeros(len(gain) - state.seen)]
 
     def logs(log_ratio: float) -> Array:
-        return np.log1p(math.exp(log_ratio) * precisions).clip(max=_MOST_LOG_PRECISION)
+        return np.log1p(math.exp(log_ratio) * precisions).clip(max=MOST_LOG_PRECISION)
 
-    wanted = min(state.logs.sum(), state.seen * _MOST_LOG_PRECISION - 1e-3)
-    log_ratio = optimize.brentq(lambda t: logs(t).sum() - wanted, -40, 80, xtol=1e-5)
-    return math.exp(log_ratio), _State(logs(log_ratio)[::-1], vectors[:, ::-1], state.seen)
+    each = np.diag(vectors.T @ weights @ vectors)
+    wanted = min(np.sum(weights * state.logarithm), each @ logs(80) * (1 - 1e-5))
+    log_ratio = optimize.brentq(lambda t: each @ logs(t) - wanted, -40, 80, xtol=1e-5)
+    return math.exp(log_ratio), State(logs(log_ratio)[::-1], vectors[:, ::-1], state.seen)
 
 
-def _holding_ratios(state: _State, gain: Array, error: float) -> tuple[float, float]:
+def _holding_ratios(state: State, gain: Array, error: float) -> tuple[float, float]:
     """Return the n/d above which no direction shrinks, and the n/d below which none grows."""
     seen = state.logs > 0
     scaled = state.vectors[:, seen] / np.sqrt(state.overlaps[seen])
     rates, slack = scaled.T @ gain @ scaled, error * scaled.T @ scaled
-    free = state.logs[seen] < _MOST_LOG_PRECISION - 1  # the others cannot grow any further
+    free = state.logs[seen] < MOST_LOG_PRECISION - 1  # the others cannot grow any further
     fastest = np.linalg.eigvalsh((rates - slack)[free][:, free]).max(initial=1e-12)
     return 1 / max(np.linalg.eigvalsh(rates + slack)[0], 1e-12), 1 / fastest
 
 
-def _ahead(before: _State, state: _State) -> _State:
+def ahead(
+    information: Information, before: State, state: State, is_deep: bool, sign: int = 1
+) -> State:
     """Return a guess at the next point, which continues the move from `before` to `state`.
 
-    The stride grows with the overlap, since the curve then changes more slowly.
+    The stride grows with the overlap, since the curve then changes more slowly. It doubles deep
+    inside a jump. With the `sign` −1, the path is followed downwards.
     """
-    move = state.logarithm - before.logarithm
-    free = state.matrix((state.logs > 0) & (state.logs < _MOST_LOG_PRECISION - 1e-2))
-    move = free @ move @ free
-    if np.trace(move) < 0.02:
-        move = free
+    free = (state.logs > 0) & (state.logs < MOST_LOG_PRECISION - 1e-2)
+    movable = state.matrix(free if free.any() else state.logs > 0)
+    move = movable @ (state.logarithm - before.logarithm) @ movable
+    if sign * np.trace(move) < 0.02:
+        move = sign * movable
     weights = state.matrix(np.exp(-state.logs / 8))
     longest = min(0.4 + 0.2 * len(move), 1.2) / np.linalg.norm(move, 2)
-    scale = min(0.25 / np.linalg.norm(weights @ move @ weights, 2), longest, 2.0)
-    return _State.of(state.logarithm + scale * move, state.seen)
+    is_deep |= state.logs[free].min(initial=math.inf) > _FLAT
+    stride = (1 + is_deep) * math.sqrt(information.coarseness)
+    scale = min(stride * min(0.25 / np.linalg.norm(weights @ move @ weights, 2), longest), 2.0)
+    return State.of(state.logarithm + scale * move, state.seen)
 
 
-def _coupled(information: Information, state: _State, budget: Budget) -> Array | None:
-    """Return the k × k gain in the unseen directions, or None if it is only sampling error."""
-    gain, error = information.gain(state.V, budget)
-    values, vectors = np.linalg.eigh(gain)
-    count = len(values) - state.seen
-    real = vectors[:, :count][:, values[:count] > SIGNIFICANT * error + 1e-12]
-    return real @ real.T @ gain @ real @ real.T if real.size else None
+def _coupled(information: Information, state: State) -> Array | None:
+    """Return the k × k gain in the unseen directions, or None if it is only sampling error.
+
+    That error has a long tail, so a second estimate must agree.
+    """
+    for budget in (_FAINT[-1] if state.seen else _AT_ZERO[-1], _CONFIRMING):
+        gain, error = information.gain(state.V, budget)
+        values, vectors = np.linalg.eigh(gain)
+        count = len(values) - state.seen
+        real = vectors[:, :count][:, values[:count] > SIGNIFICANT * error + 1e-12]
+        if not real.size:
+            return None
+    return real @ real.T @ gain @ real @ real.T
 
 
-def _seeded(state: _State, shape: Array) -> _State:
+def _seeded(state: State, shape: Array) -> State:
     """Return the state with a small overlap in the leading unseen directions of `shape`."""
     values, vectors = np.linalg.eigh(state.unseen.T @ shape @ state.unseen)
     values /= values[-1]
     new = (state.unseen @ vectors * np.sqrt(values.clip(0)))[:, values > 0.1]
-    return _State.of(state.logarithm + _SEED * new @ new.T, state.seen + new.shape[1])
+    return State.of(state.logarithm + _SEED * new @ new.T, state.seen + new.shape[1])
 
 
 def _crossing(low: float, low_rate: float, high: float, high_rate: float) -> float:
@@ -214,28 +295,36 @@ def _crossing(low: float, low_rate: float, high: float, high_rate: float) -> flo
     return float(np.interp(1, [low * low_rate, high * high_rate], [low, high]))
 
 
-def _budget(information: Information, state: _State, ratio: float) -> Budget:
+def budget_at(information: Information, state: State, ratio: float = 0.0) -> Budget:
     """Return the split of the draws that gives the least error at this state."""
     if state.least_overlap > 0.96 and not (state.unseen.size or information.teacher.draw):
-        return _SHARP
-    return _FAINT if state.overlaps[-1] < 0.03 * ratio or state.unseen.size else _USUAL
+        return _for(information, _SHARP)
+    if state.unseen.size:
+        return _FAINT[-1]
+    return _for(information, _FAINT if state.overlaps[-1] < 0.03 * ratio else _USUAL)
 
 
-def _is_done(information: Information, state: _State, ratio: float, loss: float) -> bool:
+def _for(information: Information, budgets: tuple[Budget, ...]) -> Budget:
+    """Return the budget for this many directions. Random labels multiply their draws already."""
+    return budgets[2 if information.teacher.draw else min(information.k // 2, 2)]
+
+
+def _is_done(information: Information, state: State, ratio: float) -> bool:
     """Return whether the directions that are seen need no more following."""
-    if not state.seen or ratio > _MOST_RATIO or state.logs[-state.seen] > _MOST_LOG_PRECISION - 2:
+    if not state.seen or ratio > _MOST_RATIO or state.logs[-state.seen] > MOST_LOG_PRECISION - 2:
         return True
     if state.least_overlap < 0.98:
         return False
-    if loss < _EXACT_LOSS or (ratio > 300 * state.seen and state.least_overlap > 0.997):
+    each = ratio / state.seen * information.coarseness
+    if (each > 300 and state.least_overlap > 0.997) or information.loss(state.V) < _EXACT_LOSS:
         return True
-    if information.teacher.draw and ratio > 100 * state.seen:
+    if information.teacher.draw and each > 100:
         return True  # the little that one more label reveals is lost in the labels' own luck
     # Beside a jump of the link only the few ω near it carry information, and draws soon miss them.
-    return ratio > 20 * state.seen and _has_jumps(information, state)
+    return each > 20 and _has_jumps(information, state)
 
 
-def _has_jumps(information: Information, state: _State) -> bool:
+def _has_jumps(information: Information, state: State) -> bool:
     """Return whether the loss falls as √V, as it does for a link that jumps, and not as V."""
     left = state.unseen @ state.unseen.T
     floor, wide, narrow = (information.loss(left + t * (state.V - left)) for t in (0, 1, 1 / 4))

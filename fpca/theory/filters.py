@@ -63,8 +63,10 @@ def best_filter(
     noise = as_label_noise(noise)
     rule, y = labelled_rule(teacher.sample, teacher.k, noise, size, seed)
     # Outside a lattice the error in a narrow atom would pass for signal, so atoms are then wider.
-    is_lattice = teacher.k + bool(noise.noise) < 3 and not teacher.draw
-    spacing = (1 / 32 if is_lattice else 1 / 5) * (POINTS / size) ** 0.5
+    dims = 3 if teacher.draw else teacher.k + bool(noise.noise)
+    spacing = {1: 1 / 32 if noise.outliers else 1 / 128, 2: 1 / 32}.get(dims, 1 / 5) * (
+        POINTS / size
+    ) ** 0.5
     # Atoms must be finest in the tails of the genuine labels, and not in those of the outliers.
     genuine = rule.mass * (np.arange(len(y)) < len(y) / (2 if noise.outliers else 1))
     law = Population.pooled(y, rule.points, rule.mass, spacing, genuine / genuine.sum())

@@ -12,18 +12,21 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy import sparse
+from scipy import integrate, sparse
 
 from fpca.data.noise import LabelNoise
-from fpca.messages.quadrature import cell_starts, gaussian_draws, matrix_power
+from fpca.messages.quadrature import Rule, cell_starts, gaussian_draws, matrix_power, weighted_draws
 from fpca.numerics.types import Array
 from fpca.teachers import Teacher
 
 SIGNIFICANT = 5.0
 """The standard errors from which a gain counts as real."""
 _LOSS_PAIRS = 2**14
-_NOISE_STRATA = 128  # the least draws of the noise for each cell, over all ω
 _POWER_STEPS = 25
+# Under noise, each pair of cells costs time. These are the most cells, and the draws of the noise
+# for each cell over all ω, first at any overlap and then at none.
+_NOISY_CELLS, _NOISE_STRATA = (16, 100), (512, 128)
+_FEWEST_ROWS = 32
 _MORE_DRAWS = 8  # the factor on the draws where labels are random
 
 
@@ -34,7 +37,7 @@ class Budget:
     Attributes
     ----------
     rows
-        How many ω are drawn.
+        How many ω are drawn. Fewer than 32 serve only at zero overlap, where ω is 0.
     draws
         How many ξ are drawn for each ω.
     cells
@@ -91,10 +94,13 @@ class Information:
         What happens to a label before it is seen.
     seed
         Fixes the draws.
+    coarseness
+        A power of two that divides the draws and the cells of every budget.
     """
 
-    def __init__(self, teacher: Teacher, noise: LabelNoise, seed: int) -> None:
-        self.teacher, self.noise, self._seed = teacher, noise, seed
+    def __init__(self, teacher: Teacher, noise: LabelNoise, seed: int, coarseness: int = 1) -> None:
+        self.teacher, self.noise, self._seed, self.coarseness = teacher, noise, seed, coarseness
+        self.is_noiseless = not (noise.noise or teacher.draw)
         self.k = k = teacher.k
         self._rng = np.random.default_rng(seed)
         self._draws = cache(self._new_draws)
@@ -151,10 +157,12 @@ class Information:
     def _conditional(self, V: Array, budget: Budget, of: Callable[[Array], Array]) -> Conditional:
         known, xi = self._draws(budget)
         z = xi @ matrix_power(V, 0.5)
-        z += (known @ matrix_power(np.eye(self.k) - V, 0.5))[:, None]
+        z += (known.points @ matrix_power(np.eye(self.k) - V, 0.5))[:, None]
         labels = self._labels(z.reshape(-1, self.k)).reshape(xi.shape[:2])
-        clean, values, spreads = _by_cell(labels, of(xi.reshape(-1, self.k)), budget.cells)
-        return self._corrupted(clean, values, spreads)
+        most = _NOISY_CELLS[budget.rows < _FEWEST_ROWS] if self.noise.noise else budget.cells
+        cells = min(budget.cells, most) // self.coarseness
+        seen = self._corrupted(budget, *_by_cell(labels, of(xi.reshape(-1, self.k)), cells))
+        return Conditional(seen.mass * budget.rows * known.mass[:, None], seen.first, seen.second)
 
     def _labels(self, z: Array) -> Array:
         """Return the label of each row of z. Neighbours ±ξ share their luck, which so cancels."""
@@ -163,19 +171,24 @@ class Information:
         sides = [draw(z[side::2], np.random.default_rng([self._seed, 1])) for side in (0, 1)]
         return np.stack(sides, axis=1).ravel()
 
-    def _corrupted(self, clean: Conditional, values: Array, spreads: Array) -> Conditional:
+    def _corrupted(
+        self, budget: Budget, clean: Conditional, values: Array, spreads: Array
+    ) -> Conditional:
         """Return the conditional means given a noisy label, from those given the clean `values`."""
         mass, first, second = clean.mass, clean.first, clean.second
         density = len(mass) * mass / (math.sqrt(3) * spreads + 1e-300)
         if scale := self.noise.noise:
-            (rows, width), copies = values.shape, max(_NOISE_STRATA // len(values), 1)
-            draws = self._noise_draws(rows * copies, max(width, 256))[:, :width]
-            seen = np.tile(values, copies) + scale * draws.reshape(rows, -1)
+            rows, width = values.shape
+            copies = _NOISE_STRATA[rows < _FEWEST_ROWS] // rows
+            draws = self._noise_draws(budget, copies, width)
+            seen = np.tile(values, copies) + scale * draws
             distances = (seen[:, :, None] - values[:, None]) / scale
             joint = np.exp(self.noise.law.log_density(distances).clip(-200)) * mass[:, None]
             total = joint.sum(axis=2, keepdims=True)
             first, second = (joint @ half / total for half in (first, second))
-            density = np.minimum(np.tile(density, copies), rows * total[..., 0] / scale)
+            # The sum over cells overstates the density where a cell is wider than the noise.
+            most = np.tile(np.where(spreads > scale, density, np.inf), copies)
+            density = np.minimum(most, rows * total[..., 0] / scale)
             values, mass = seen, np.tile(mass, copies) / copies
         if share := self.noise.outliers:
             # A label counts as far as it is believed to be genuine.
@@ -184,18 +197,31 @@ class Information:
             mass = mass * (1 - share) * genuine / (genuine + share * stray + 1e-300)
         return Conditional(mass, first, second)
 
-    def _new_draws(self, budget: Budget) -> tuple[Array, Array]:
-        known = gaussian_draws(1, max(budget.rows, 32), self.k, self._rng)[0]
-        size = budget.draws // 2 * (_MORE_DRAWS // 2 if self.teacher.draw else 1)
-        halves = gaussian_draws(2 * budget.rows, size, self.k, self._rng)
+    def _new_draws(self, budget: Budget) -> tuple[Rule, Array]:
+        rows, size = budget.rows, budget.draws // (2 * self.coarseness)
+        known = Rule(np.zeros((rows, self.k)), np.full(rows, 1 / rows))
+        if rows >= _FEWEST_ROWS:
+            known = weighted_draws(rows, self.k, self._rng)
+        size *= _MORE_DRAWS // 2 if self.teacher.draw else 1
+        halves = gaussian_draws(2 * rows, size, self.k, self._rng)
         if self.teacher.draw:
             halves = np.stack([halves, -halves], axis=2)
-        return known[: budget.rows], halves.reshape(budget.rows, -1, self.k)
+        return known, halves.reshape(rows, -1, self.k)
 
-    def _new_noise_draws(self, rows: int, columns: int) -> Array:
-        """Return draws of the noise in which each column has one from each of `rows` strata."""
-        strata = np.sort(self.noise.law.draw(rows * columns, self._rng)).reshape(rows, columns)
-        return self._rng.permuted(self._rng.permuted(strata, axis=1), axis=0)
+    def _new_noise_draws(self, budget: Budget, copies: int, width: int) -> Array:
+        """Return quantiles of the noise for some copies of each cell, as (rows, copies · width).
+
+        Over the rows and copies, each cell has one from every stratum, as wide as the row's weight.
+        """
+        mass = np.repeat(self._draws(budget)[0].mass / copies, copies)
+        order = self._rng.random((len(mass), width)).argsort(axis=0)
+        within = (self._rng.random(order.shape).argsort(axis=1) + 0.5) / width
+        levels = np.empty(order.shape)
+        np.put_along_axis(levels, order, mass[order].cumsum(axis=0) - within * mass[order], axis=0)
+        values = np.sinh(np.linspace(-8, 8, 4001))
+        density = np.exp(self.noise.law.log_density(values))
+        below = integrate.cumulative_trapezoid(density, values, initial=0)
+        return np.interp(levels * below[-1], below, values).reshape(budget.rows, -1)
 
 
 def _fastest(operator: Array) -> Array:
@@ -216,7 +242,8 @@ def _by_cell(labels: Array, features: Array, cells: int) -> tuple[Conditional, A
     rows, size = labels.shape
     order = np.argsort(labels, axis=1)
     ranked = np.take_along_axis(labels, order, axis=1)
-    starts = cell_starts(ranked, cells)
+    # Both halves must fall in each cell, and only on a line do their draws alternate.
+    starts = cell_starts(ranked, cells, 8 if features.shape[1] == 1 else max(8, size // 1024))
     within = np.cumsum(starts, axis=1) - 1
     width = int(within[:, -1].max()) + 1
     within += width * np.arange(rows)[:, None]
@@ -228,12 +255,14 @@ def _by_cell(labels: Array, features: Array, cells: int) -> tuple[Conditional, A
     cell[:, size // 2 :] += rows * width  # the second half of the draws has sums of its own
 
     def sums(weights: Array, of: Array) -> Array:
-        places = cell.ravel(), np.arange(cell.size + 1)
         summed = sparse.csc_array((weights, *places), (2 * rows * width, cell.size)) @ of
         return summed.reshape(2, rows, width, -1)
 
-    ones = np.ones(cell.size)
-    counts, offset, square = sums(ones, ones), sums(ones, offsets), sums(offsets, offsets)
+    ones, places = np.ones(cell.size), (cell.ravel(), np.arange(cell.size + 1))
+    counts, offset, square = (
+        np.bincount(places[0], weights, 2 * rows * width).reshape(2, rows, width, 1)
+        for weights in (ones, offsets, offsets**2)
+    )
     total, each = counts.sum(axis=0).clip(1), counts.clip(1)
     centre = offset.sum(axis=0) / total
     spread = np.sqrt((square.sum(axis=0) / total - centre**2).clip(0))

@@ -1,6 +1,7 @@
 """What state evolution predicts for a run: where it ends, and each step on the way."""
 
-from dataclasses import asdict
+import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,9 @@ from fpca.teachers import Teacher
 from fpca.theory import evolution
 from fpca.theory.cache import remembered
 from fpca.theory.curve import Curve
+from fpca.theory.exponents import ABOVE, leaps
 from fpca.theory.information import SIGNIFICANT, Budget, Information
+from fpca.theory.statistical import statistical_curve
 
 _BUDGET = Budget(64, 4096, 24)
 _FAINT = 0.015  # below this overlap, what it adds to the gain is lost in the sampling error
@@ -24,10 +27,12 @@ _SETTLED = 1e-3  # the relative change in each precision at which the recursion 
 def optimal(
     teacher: Teacher, ratio: float, noise: float | LabelNoise = 0.0, cache: Path | None = None
 ) -> dict[str, Any]:
-    """Return `optimal_overlap` and `optimal_test_loss` at n/d = `ratio`, and `optimal_curve`.
+    """Return both limits at n/d = `ratio`, as the values that a run logs.
 
-    These are the values that a run logs. The last is the whole curve, as rows of n/d, overlap and
-    test loss. The result is empty for a teacher of more than 8 directions.
+    They are `optimal_overlap`, `optimal_overlap/J` and `optimal_test_loss` for efficient methods,
+    and `statistical_overlap` and `statistical_test_loss` for a method of unlimited time.
+    `optimal_curve` and `statistical_curve` hold rows of n/d, overlap and test loss. The result is
+    empty for a teacher of more than 8 directions, and lacks a limit that the sampling cannot tell.
 
     Parameters
     ----------
@@ -38,16 +43,32 @@ def optimal(
     """
     if teacher.k > MAX_K:
         return {}
-    found = optimal_curve(teacher, noise, cache)
-    return {
-        "optimal_overlap": float(found.overlap(ratio)),
-        "optimal_test_loss": float(found.test_loss(ratio)),
-        "optimal_curve": found.table(),
-    }
+    stored = _stored(teacher, noise, cache, statistical=True)
+    values: dict[str, Any] = {}
+    for name in ("optimal", "statistical"):
+        curve = Curve(**{field: np.array(column) for field, column in stored[name].items()})
+        if math.isnan(curve.thresholds[0]):
+            continue
+        values[f"{name}_overlap"] = float(curve.overlap(ratio))
+        values[f"{name}_test_loss"] = float(curve.test_loss(ratio))
+        values[f"{name}_curve"] = curve.table()
+        if name == "optimal":
+            # The nearest fixed points give the axes of Q, and the smooth curve its eigenvalues.
+            entries = np.reshape(stored["logarithms"], (-1, teacher.k**2)).T
+            near = [np.interp(ratio, stored["ratios"], entry) for entry in entries]
+            vectors = np.linalg.eigh(np.reshape(near, (teacher.k, -1)))[1][:, ::-1]
+            overlaps = curve.each_overlap(np.array([ratio]))[0]
+            for number, axis in teacher.axes.items():
+                values[f"optimal_overlap/{number}"] = float((axis @ vectors) ** 2 @ overlaps)
+    return values
 
 
 def optimal_curve(
-    teacher: Teacher, noise: float | LabelNoise = 0.0, cache: Path | None = None
+    teacher: Teacher,
+    noise: float | LabelNoise = 0.0,
+    cache: Path | None = None,
+    *,
+    statistical: bool = False,
 ) -> Curve:
     """Return the least test loss and the largest overlap at each n/d, by state evolution.
 
@@ -62,16 +83,58 @@ def optimal_curve(
         The standard deviation of Gaussian label noise, or any `LabelNoise`.
     cache
         A folder in which processes share their curves. It is safe to delete.
+    statistical
+        Whether the curve is for a method of unlimited time, and not for efficient ones.
     """
+    stored = _stored(checked(teacher), noise, cache, statistical)
+    columns = stored["statistical" if statistical else "optimal"]
+    return Curve(**{field: np.array(column) for field, column in columns.items()})
+
+
+def checked(teacher: Teacher) -> Teacher:
+    """Return the `teacher`, or refuse one that has too many directions for state evolution."""
+    if teacher.k > MAX_K:
+        raise ValueError(
+            f"Limits are computed for at most {MAX_K} directions, and this teacher has "
+            f"k={teacher.k}. Use a narrower teacher, or teacher.rank for one from a file."
+        )
+    return teacher
+
+
+def curves(path: evolution.Path, statistical: bool, cache: Path | None = None) -> list[Curve]:
+    """Return the curve of efficient methods, and then the `statistical` one if it is asked for.
+
+    A direction that state evolution never sees may only be too faint for the sampling. Its
+    threshold is infinite if a generative leap above 2 says so, and otherwise NaN. With unlimited
+    time, no threshold is infinite.
+    """
+    found = [path.curve, *([statistical_curve(path)] if statistical else [])]
+    for place, curve in enumerate(found):
+        if np.isinf(curve.thresholds).any():
+            leap = leaps(path.information.teacher, cache).generative
+            if place or not (leap == ABOVE or (isinstance(leap, int) and leap > 2)):
+                unseen = np.where(np.isinf(curve.thresholds), np.nan, curve.thresholds)
+                found[place] = replace(curve, thresholds=unseen)
+    return found
+
+
+def _stored(
+    teacher: Teacher, noise: float | LabelNoise, cache: Path | None, statistical: bool
+) -> Any:
     noise = as_label_noise(noise)
 
     def compute() -> dict[str, Any]:
-        found = evolution.evolve(Information(teacher, noise, seed=0))
-        return {name: values.tolist() for name, values in asdict(found).items()}
+        path = evolution.evolve(Information(teacher, noise, seed=0))
+        found = zip(("optimal", "statistical"), curves(path, statistical, cache), strict=False)
+        return {
+            "ratios": path.ratios.tolist(),
+            "logarithms": [state.logarithm.tolist() for state in path.states],
+            **{name: {key: v.tolist() for key, v in vars(one).items()} for name, one in found},
+        }
 
     shape = noise.law.log_density(np.linspace(-5, 5, 21)).tolist()
-    stored = remembered(f"curve {noise.noise} {noise.outliers} {shape}", teacher, compute, cache)
-    return Curve(**{name: np.array(values) for name, values in stored.items()})
+    question = f"curve {statistical} {noise.noise} {noise.outliers} {shape}"
+    return remembered(question, teacher, compute, cache)
 
 
 def amp_limit(
@@ -97,10 +160,8 @@ def amp_limit(
     if teacher.k > MAX_K:
         return {}
     information = Information(teacher, as_label_noise(noise), seed=0)
-    left, vectors = (
-        np.full(teacher.k, teacher.d / (teacher.d + teacher.k)),
-        np.eye(teacher.k),
-    )  # those of V
+    left = np.full(teacher.k, teacher.d / (teacher.d + teacher.k))  # the eigenvalues of V
+    vectors = np.eye(teacher.k)
     path, before = [], np.zeros(teacher.k)
     for _ in range(int(np.max(steps)) + 1):
         path.append((1 - left.mean(), information.loss((vectors * left) @ vectors.T)))

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -23,31 +24,37 @@ from fpca.numerics import checks
 from fpca.numerics.types import Array
 from fpca.teachers import Teacher
 from fpca.theory.evolution import evolve
+from fpca.theory.exponents import Leaps, leaps
 from fpca.theory.filters import best_filter
 from fpca.theory.information import Information
 from fpca.theory.population import populations
+from fpca.theory.scores import checked, curves
 from fpca.theory.transition import critical_ratio
 
-_MOST_REPEATS = 1000
+_REPEATS, _MOST_REPEATS = 3, 1000
+_TOO_WIDE = f"Thresholds are computed for at most {MAX_K} directions, and this link has more."
 _RESOLVED = 1e7  # the quadrature cannot tell a filter's threshold above this from infinity
 _RESOLVED_IF_RANDOM = 1e3  # the same where labels are drawn, and their luck passes for a signal
+_UNSHOWN = 2e-3  # the relative bias of following the path, which a coarser estimate shares
 _ASSUMPTIONS = """\
-Each value is n/d ± its Monte Carlo standard error, for Gaussian inputs as d → ∞.
+Each value is n/d ± its error from sampling and from finite steps, for Gaussian inputs as d → ∞.
 0 means that any n ∝ d is enough, and ∞ that none is."""
+_UNKNOWN = "A value is unknown where the signal is too faint for the sampling to tell it from none."
 
 
 @dataclass(frozen=True)
 class Thresholds:
     """The samples that a teacher needs, as values of n/d for d → ∞.
 
-    A value is 0 if any n proportional to d is enough, and infinite if none is.
+    A value is 0 if any n proportional to d is enough, and infinite if none is. It is NaN if
+    the sampling cannot tell.
 
     Attributes
     ----------
     weak
         The n/d from which some direction can be seen.
     strong
-        The n/d from which message passing reaches the chosen test loss.
+        The n/d from which the test loss is at the chosen level.
     directions
         For each of the k directions, the n/d from which its overlap is above zero.
     halfway
@@ -66,37 +73,68 @@ class Thresholds:
 
 @dataclass(frozen=True)
 class Limits(Thresholds):
-    """A teacher's `Thresholds` with their errors. Printed, it is the text of `fpca limit`.
+    """A teacher's `Thresholds` with their errors. Printed, it is a table.
 
     Attributes
     ----------
     errors
-        The Monte Carlo standard error of each threshold.
+        The error of each threshold: its standard error, together with an estimate of its bias.
     level
         The test loss that `strong` refers to.
+    statistical
+        Whether they are for a method of unlimited time.
     """
 
     errors: Thresholds
     level: float
+    statistical: bool = False
 
     def __str__(self) -> str:
-        errors = self.errors
-        rows: list[tuple[str, ...]] = [
-            ("Message passing that is told the link", "n/d"),
-            ("  sees a direction (weak threshold)", _number(self.weak, errors.weak)),
-            (f"  reaches a test loss of {self.level:g}", _number(self.strong, errors.strong)),
-        ]
-        seen = map(_number, self.directions, errors.directions)
-        halfway = map(_number, self.halfway, errors.halfway)
-        rows += [("", ""), ("Each direction", "is seen from", "is half learned from")]
-        rows += [(f"  {i}", *pair) for i, pair in enumerate(zip(seen, halfway, strict=True), 1)]
-        if self.filters:
-            rows += [("", ""), ("One moment with the filter", "sees a direction from")]
-        for name, ratio in self.filters.items():
-            mark = " (told the link)" * (name == "best")
-            rows.append((f"  {name}{mark}", _number(ratio, errors.filters[name])))
-        lines = [f"{first:<40}" + "".join(f"{cell:<20}" for cell in rest) for first, *rest in rows]
-        return "\n".join([*map(str.rstrip, lines), "", _ASSUMPTIONS])
+        return _table([self])
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """All that theory says of a teacher. Printed, it is the text of `fpca limit`.
+
+    It also has the fields of `Limits`, which are those of `efficient`.
+
+    Attributes
+    ----------
+    leaps
+        The two leaps.
+    efficient, statistical
+        The limits of efficient methods and of unlimited time, or None beyond 8 directions.
+    """
+
+    leaps: Leaps
+    efficient: Limits | None
+    statistical: Limits | None
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in {field.name for field in fields(Limits)}:
+            raise AttributeError(f"An Assessment has no attribute {name!r}.")
+        if self.efficient is None:
+            raise AttributeError(f"There is no {name}. {_TOO_WIDE}")
+        return getattr(self.efficient, name)
+
+    def __str__(self) -> str:
+        if not (self.efficient and self.statistical):
+            return f"{self.leaps}\n\n{_TOO_WIDE}"
+        return f"{self.leaps}\n\n{_table([self.efficient, self.statistical])}"
+
+
+def assess(
+    teacher: Teacher,
+    level: float = 1e-3,
+    noise: float | LabelNoise = 0.0,
+    own: Mapping[str, AnyFilter] | None = None,
+) -> Assessment:
+    """Return the two leaps and the two limits of `teacher`. The arguments are those of `limits`."""
+    checks.positive("level", level, below=1)
+    if teacher.k > MAX_K:
+        return Assessment(leaps(teacher), None, None)
+    return Assessment(leaps(teacher), *_limits(teacher, level, noise, _REPEATS, own or {}, True))
 
 
 def limits(
@@ -104,11 +142,12 @@ def limits(
     level: float = 1e-3,
     noise: float | LabelNoise = 0.0,
     *,
-    repeats: int = 3,
+    statistical: bool = False,
+    repeats: int = _REPEATS,
     filters: bool = True,
     own: Mapping[str, AnyFilter] | None = None,
 ) -> Limits:
-    """Return the least n/d at which efficient methods can see and learn `teacher`.
+    """Return the least n/d at which `teacher` can be seen and learned.
 
     The values come from state evolution, which needs only samples of the label. They hold as
     d → ∞, for Gaussian inputs and a method that knows the link (Barbier, Krzakala, Macris, Miolane
@@ -122,8 +161,12 @@ def limits(
         The test loss that `strong` refers to.
     noise
         The standard deviation of Gaussian label noise, or any `LabelNoise`.
+    statistical
+        Whether the limit is for a method of unlimited time, and not for efficient ones. It has no
+        filters.
     repeats
-        How many independent estimates are averaged. Four times as many halve the errors.
+        How many independent estimates are averaged. One more, at half the resolution, shows their
+        bias.
     filters
         Whether to compute the filters' thresholds too.
     own
@@ -131,38 +174,66 @@ def limits(
     """
     checks.positive("level", level, below=1)
     repeats = checks.whole("repeats", repeats, least=2, most=_MOST_REPEATS)
-    if teacher.k > MAX_K:
-        raise ValueError(
-            f"Limits are computed for at most {MAX_K} directions, and this teacher has "
-            f"k={teacher.k}. Use a narrower teacher, or teacher.rank for one from a file."
-        )
-    k, noise, estimates = teacher.k, as_label_noise(noise), []
-    for seed in range(repeats):
-        curve = evolve(Information(teacher, noise, seed))
-        seen, halfway = curve.thresholds, curve.ratios_for_overlap(0.5)
-        named = _filter_thresholds(teacher, noise, seed, seen[0], own or {}) if filters else {}
-        estimates.append([curve.ratio_for_loss(level), *seen, *halfway, *named.values()])
+    extra = (own or {}) if filters and not statistical else None
+    return _limits(checked(teacher), level, noise, repeats, extra, statistical)[-1]
 
-    def arranged(strong: float, *rest: float) -> Thresholds:
-        of_filters = dict(zip(named, rest[2 * k :], strict=True))
-        return Thresholds(rest[0], strong, rest[:k], rest[k : 2 * k], of_filters)
 
-    means, errors = zip(*map(_mean_and_error, np.transpose(estimates)), strict=True)
-    return Limits(**vars(arranged(*means)), errors=arranged(*errors), level=level)
+def _limits(
+    teacher: Teacher,
+    level: float,
+    noise: float | LabelNoise,
+    repeats: int,
+    own: Mapping[str, AnyFilter] | None,
+    statistical: bool,
+) -> list[Limits]:
+    """Return the efficient limits, with filters unless `own` is None, and then the statistical."""
+    k, noise, named = teacher.k, as_label_noise(noise), {}
+    estimates: list[list[list[float]]] = [[] for _ in range(1 + statistical)]
+    for seed in range(repeats + 1):
+        information = Information(teacher, noise, seed, coarseness=1 + (seed == repeats))
+        both = curves(evolve(information), statistical)
+        for rows, curve in zip(estimates, both, strict=True):
+            seen, ratios = curve.thresholds, curve.ratios_for_overlap(0.5)
+            ratios = np.r_[curve.ratio_for_loss(level), ratios]
+            ratios[np.isinf(ratios) & np.isnan(seen).any()] = np.nan
+            rows.append([*ratios, *seen])
+        if own is not None:
+            named = _filter_thresholds(information, seed, both[0].thresholds[0], own)
+            estimates[0][-1] += named.values()
+
+    def arranged(values: Array) -> Thresholds:
+        strong, *rest = values.tolist()
+        of_filters = dict(zip(named, rest[2 * k :], strict=False))
+        return Thresholds(rest[k], strong, tuple(rest[k : 2 * k]), tuple(rest[:k]), of_filters)
+
+    found = []
+    for place, rows in enumerate(estimates):
+        means, errors = np.transpose([_mean_and_error(one) for one in np.transpose(rows)])
+        followed = np.isfinite(means) & (np.arange(len(means)) <= 2 * k)
+        followed[k + 1] &= bool(place)  # the first direction is seen at Q = 0, off any path
+        errors[followed] = np.hypot(errors, _UNSHOWN * means)[followed]
+        values = vars(arranged(means))
+        found.append(Limits(**values, errors=arranged(errors), level=level, statistical=place > 0))
+    return found
 
 
 def _filter_thresholds(
-    teacher: Teacher, noise: LabelNoise, seed: int, weak: float, own: Mapping[str, AnyFilter]
+    information: Information, seed: int, weak: float, own: Mapping[str, AnyFilter]
 ) -> dict[str, float]:
+    teacher, noise, size = (
+        information.teacher,
+        information.noise,
+        FEW_POINTS // information.coarseness**2,
+    )
     families: dict[str, AnyFilter] = {"identity": Identity(), "square": Square()}
     if teacher.lipschitz_is_exact or isinstance(teacher.link, Network):
         families["lipschitz"] = Lipschitz(teacher.lipschitz, teacher.k)
     families |= {"quantile": Quantile(), "adaptive": Adaptive()}
-    if math.isinf(weak):  # then no filter sees anything, and its estimate would be noise
-        return dict.fromkeys([*families, "best", *own], math.inf)
+    if not math.isfinite(weak):  # then no filter sees anything, and its estimate would be noise
+        return dict.fromkeys([*families, "best", *own], weak)
     # The best filter has fitted the error of its own points, so no repeat shares their seed.
-    families |= {"best": best_filter(teacher, noise, 2 * FEW_POINTS, _MOST_REPEATS), **own}
-    population = populations(teacher, noise, FEW_POINTS, seed)
+    families |= {"best": best_filter(teacher, noise, 2 * size, _MOST_REPEATS + 1), **own}
+    population = populations(teacher, noise, size, seed)
 
     def threshold(filter: Filter) -> float:
         ratio = critical_ratio(population(filter))
@@ -172,15 +243,50 @@ def _filter_thresholds(
 
 
 def _mean_and_error(estimates: Array) -> tuple[float, float]:
-    """Return the mean and the standard error of some numbers, which may be infinite."""
-    finite = estimates[np.isfinite(estimates)]
-    if len(finite) < len(estimates):  # where the estimates disagree, no error can be stated
-        return float(np.median(estimates)), math.inf if len(finite) else 0.0
-    return float(finite.mean()), float(finite.std(ddof=1) / math.sqrt(len(finite)))
+    """Return the mean of all estimates but the last, which is coarser, and that mean's error.
+
+    The bias of cells and strides about doubles with their width. So the distance to the coarser
+    estimate measures it, and is added to the standard error. An estimate may be infinite or NaN.
+    """
+    fine, coarse = estimates[:-1], estimates[-1]
+    if not (finite := np.isfinite(fine)).all():  # where they disagree, no error can be stated
+        middle = float(np.sort(fine)[len(fine) // 2])
+        return middle, middle if math.isnan(middle) else math.inf if finite.any() else 0.0
+    bias = coarse - fine.mean() if math.isfinite(coarse) else np.ptp(fine)
+    return float(fine.mean()), math.sqrt(fine.var(ddof=1) / len(fine) + bias**2)
+
+
+def _table(columns: list[Limits]) -> str:
+    """Return the text of some limits of one teacher, side by side."""
+    first = columns[0]
+
+    def row(words: str, name: str, place: int | None = None) -> tuple[str, ...]:
+        pairs = [(getattr(one, name), getattr(one.errors, name)) for one in columns]
+        return words, *(_number(*(x if place is None else x[place] for x in two)) for two in pairs)
+
+    kinds = ["in unlimited time" if one.statistical else "efficiently" for one in columns]
+    rows = [
+        ("A method that is told the link", *kinds),
+        row("  sees a direction (weak threshold)", "weak"),
+        row(f"  reaches a test loss of {first.level:g}", "strong"),
+    ]
+    k = len(first.directions)
+    rows += [row(f"  sees direction {i + 1}", "directions", i) for i in range(1, k)]
+    rows += [row(f"  half learns direction {i + 1}", "halfway", i) for i in range(k)]
+    if first.filters:
+        rows += [("", ""), ("One moment with the filter", "sees a direction from")]
+    for name, ratio in first.filters.items():
+        mark = " (told the link)" * (name == "best")
+        rows.append((f"  {name}{mark}", _number(ratio, first.errors.filters[name])))
+    lines = [f"{words:<40}" + "".join(f"{cell:<20}" for cell in rest) for words, *rest in rows]
+    notes = [_ASSUMPTIONS, *[_UNKNOWN] * any("unknown" in cells[1:] for cells in rows)]
+    return "\n".join([*map(str.rstrip, lines), "", *notes])
 
 
 def _number(value: float, error: float) -> str:
     """Return "value ± error" with up to four digits, or mark a value whose error is too large."""
+    if math.isnan(value):
+        return "unknown"
     if error > value / 3 or math.isinf(error):
         return f"{float(f'{value:.2g}'):,.10g} (unsure)".replace("inf", "∞")
     if value == 0 or math.isinf(value):

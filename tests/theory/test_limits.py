@@ -86,6 +86,50 @@ def test_a_known_direction_reveals_a_parity_that_is_invisible_alone():
     assert found.thresholds[1:] == pytest.approx([math.pi**2 / 4] * 2, rel=0.03)
 
 
+def test_the_truth_lies_within_two_errors_where_the_label_s_law_has_a_jump():
+    """Given y, z₁² is y − 1 or y + 1, and the first of these sets in abruptly at y = 1."""
+    root = np.linspace(0, 9, 20_001)[1:]  # of y − 1
+    near, far = (stats.norm.pdf(z) / z for z in (root, np.sqrt(root**2 + 2)))
+    above = (near * (root**2 - 1) + far * (root**2 + 1)) ** 2 / (near + far) * root
+    below = integrate.quad(lambda z: (z**2 - 1) ** 2 * stats.norm.pdf(z), 0, math.sqrt(2))[0]
+    exact = 1 / (below + integrate.trapezoid(above, root))
+    teacher = embedded(lambda z: z[:, 0] ** 2 + np.sign(z.prod(axis=1)), 3)
+    found = theory.limits(teacher, repeats=2, filters=False)
+    assert abs(found.weak - exact) < 2 * found.errors.weak < 0.02
+
+
+def test_the_errors_cover_the_thresholds_of_steps_and_doors():
+    omega = np.linspace(-7, 7, 4001)
+
+    def ratio(q, low, high):
+        """Return the n/d that holds the overlap q, for the label 1[low < z < high]."""
+        ends = (np.array([[low], [high]]) - math.sqrt(q) * omega) / math.sqrt(1 - q)
+        chance, pull = np.diff([special.ndtr(ends), stats.norm.pdf(ends)], axis=1)[:, 0]
+        return q / (special.softmax(-(omega**2) / 2) @ (pull**2 / (chance - chance**2).clip(1e-14)))
+
+    covered = []
+    for low, high in [(-0.3, 0.3), (-0.6745, 0.6745), (-1.2, 1.2), (0, 50), (1, 50)]:
+        teacher = embedded(lambda z, a=low, b=high: (a < z[:, 0]) & (z[:, 0] < b), 1)
+        found = theory.limits(teacher, filters=False)
+        pairs = zip(
+            [found.weak, *found.halfway], [found.errors.weak, *found.errors.halfway], strict=True
+        )
+        for q, (value, error) in zip([1e-8, 0.5], pairs, strict=True):
+            covered.append(abs(value - ratio(q, low, high)) < 2 * error + 1e-5 and error < 0.03)
+        for q in (0.05, 0.123, 0.3, 0.5, 0.7):
+            reached = theory.optimal_curve(teacher).overlap(
+                ratio(q, low, high) * np.array([0.99, 1.01])
+            )
+            assert reached[0] - 0.002 < q < reached[1] + 0.002
+    assert np.mean(covered) >= 0.9
+
+
+def test_the_committee_just_after_its_units_part_ways():
+    """The overlaps are those of Aubin and others (2018)."""
+    found = theory.optimal_curve(embedded(lambda z: np.sign(z).sum(axis=1), 2))
+    assert found.overlap([2.2, 2.45]) == pytest.approx([0.401, 0.484], abs=0.01)
+
+
 def test_a_direction_that_stays_unseen_leaves_a_floor():
     teacher = embedded(lambda z: z[:, 0] + np.sign(z[:, 1:].prod(axis=1)), 4)
     found = theory.optimal_curve(teacher)
@@ -184,6 +228,7 @@ def test_the_fans_against_a_sum_over_a_grid(order):
 def test_for_one_even_direction_the_best_filter_attains_the_weak_threshold():
     found = theory.limits(built(teachers.hermite, order=4), repeats=2)
     assert found.weak == pytest.approx(found.filters["best"], rel=0.005)
+    assert found.weak - 2 * found.errors.weak < min(found.filters.values())
 
 
 @pytest.mark.parametrize("seed", range(3))

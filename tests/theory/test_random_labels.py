@@ -81,6 +81,17 @@ def test_counts_of_photons_have_the_weak_threshold_of_their_law():
     assert theory.best_filter(teacher, size=2**17).critical_ratio == pytest.approx(exact, rel=0.03)
 
 
+def test_a_signal_too_faint_to_sample_gives_unknown_and_not_infinity():
+    def draw(z, rng):
+        return rng.normal(z[:, 0], 100)
+
+    teacher = teachers.embed(lambda z: z[:, 0], 9, np.random.default_rng(0), k=1, draw=draw)
+    found = theory.limits(teacher, repeats=2)
+    assert np.isnan([found.weak, found.strong, *found.filters.values()]).all()
+    assert "(weak threshold) unknown" in " ".join(str(found).split())
+    assert "optimal_overlap" not in theory.optimal(teacher, 1e5)
+
+
 def test_both_spectral_methods_reach_the_overlap_of_the_best_filter():
     teacher = counts(np.square, 300)
     best, (X, y) = theory.best_filter(teacher, size=2**17), rows(teacher, 5)
