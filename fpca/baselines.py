@@ -12,10 +12,12 @@ from fpca.estimators.baselines.lbfgs import LBFGS
 from fpca.estimators.baselines.leap import Leap
 from fpca.estimators.baselines.online_sgd import OnlineSGD, ReusedSGD
 from fpca.estimators.baselines.perceptron import Perceptron
+from fpca.estimators.baselines.rfm import RFM
 
 __all__ = [
     "LBFGS",
     "PHD",
+    "RFM",
     "SAVE",
     "SIR",
     "AdamW",

@@ -10,6 +10,7 @@ from fpca.numerics.types import Array
 
 _BLOCK_ENTRIES = 2**18  # kernel values held at once, so that they stay in cache
 _TANGENT_BIAS = 0.5
+_AT_THE_CENTRE = 1e-6  # a smaller distance is round-off
 
 
 def gaussian_kernel(A: Array, B: Array) -> Array:
@@ -26,6 +27,11 @@ def matern_kernel(A: Array, B: Array) -> Array:
     distances += 1
     values *= distances
     return values
+
+
+def laplace_kernel(A: Array, B: Array) -> Array:
+    """Return exp(−r) for the same distances."""
+    return np.exp(-np.sqrt(_squared_distances(A, B)))
 
 
 def tangent_kernel(A: Array, B: Array) -> Array:
@@ -46,7 +52,13 @@ def _gaussian_gradients(A: Array, B: Array, weights: Array) -> Array:
 
 
 def _matern_gradients(A: Array, B: Array, weights: Array) -> Array:
-    return _pulls(np.exp(-np.sqrt(_squared_distances(A, B))) * weights, A, B)
+    return _pulls(laplace_kernel(A, B) * weights, A, B)
+
+
+def _laplace_gradients(A: Array, B: Array, weights: Array) -> Array:
+    distances = np.sqrt(_squared_distances(A, B))
+    distances[distances < _AT_THE_CENTRE] = np.inf  # the kernel's tip counts as flat
+    return _pulls(np.exp(-distances) / distances * weights, A, B)
 
 
 def _tangent_gradients(A: Array, B: Array, weights: Array) -> Array:
@@ -79,17 +91,40 @@ def _on_sphere(A: Array) -> tuple[Array, Array]:
 KERNELS: dict[str, Callable[[Array, Array], Array]] = {
     "rbf": gaussian_kernel,
     "matern": matern_kernel,
+    "laplace": laplace_kernel,
     "ntk": tangent_kernel,
 }
 """The kernels by name."""
 
-_GRADIENTS = {"rbf": _gaussian_gradients, "matern": _matern_gradients, "ntk": _tangent_gradients}
+_GRADIENTS = {
+    "rbf": _gaussian_gradients,
+    "matern": _matern_gradients,
+    "laplace": _laplace_gradients,
+    "ntk": _tangent_gradients,
+}
 
 
 def row_blocks(n: int, width: int) -> list[slice]:
     """Cut n rows into blocks whose kernel values against `width` centres take little memory."""
     step = max(512, _BLOCK_ENTRIES // max(width, 1))
     return [slice(start, start + step) for start in range(0, n, step)]
+
+
+def gradient_metric(gradients: Array, floor: float, power: float = 1.0) -> Array:
+    """Return the map under which squared distances follow the mean outer product of `gradients`.
+
+    That product is scaled to a mean eigenvalue of 1 and raised to the `power`. Then `floor` is
+    added to each eigenvalue, so that no direction is lost for good.
+    """
+    values, vectors = np.linalg.eigh(gradients.T @ gradients)
+    values = values.clip(0)
+    return (vectors * np.sqrt((values / (values.mean() or 1)) ** power + floor)).T
+
+
+def of_length(metric: Array, Z: Array, length: float) -> Array:
+    """Return the multiple of `metric` in which the rows Z lie 1/`length` from their mean."""
+    radius = math.sqrt((Z @ metric.T).var(axis=0).sum()) or 1.0
+    return metric / (radius * length)
 
 
 @dataclass(frozen=True, eq=False)

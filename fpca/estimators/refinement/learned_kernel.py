@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from fpca.core.links.kernels import KernelLink
+from fpca.core.links.kernels import KernelLink, gradient_metric, of_length
 from fpca.core.links.leave_one_out import KernelRidge, Landmarks, LinearRidge
 from fpca.core.network import Network
 from fpca.numerics.types import Array
@@ -40,7 +40,7 @@ def learned_kernel(Z: Array, linear: LinearRidge) -> tuple[KernelLink | Network,
     few, axes, optimism = _first(Z, linear, _SEARCH_ROWS), linear.axes[:_MOST_AXES], 1.0
     if not len(axes):
         return linear.link(), linear.residuals
-    metrics = [_of_length(axes, few[0], length) for length in _LENGTHS]
+    metrics = [of_length(axes, few[0], length) for length in _LENGTHS]
     loss, metric = min(((_fit(*few, one).loss, one) for one in metrics), key=lambda pair: pair[0])
     if len(Z) >= _FEWEST_ROWS and len(axes) > 1:
         learned_loss, learned = _cross_fitted(*few, metric, axes)
@@ -74,10 +74,7 @@ def _learned(Z: Array, y: Array, metric: Array, axes: Array) -> Array:
     linear = LinearRidge(Z, y)
     for _ in range(_STEPS):
         gradients = _fit(Z, linear, metric).link().gradients(Z) @ axes.T
-        values, vectors = np.linalg.eigh(gradients.T @ gradients)
-        values = values.clip(0)
-        stretches = np.sqrt(values / (values.mean() or 1) + _FLOOR)
-        metric = _of_length((vectors * stretches).T @ axes, Z, _LEARNED_LENGTH)
+        metric = of_length(gradient_metric(gradients, _FLOOR) @ axes, Z, _LEARNED_LENGTH)
     return metric
 
 
@@ -89,9 +86,3 @@ def _fit(
     Z: Array, linear: LinearRidge, metric: Array, landmarks: int = _SEARCH_LANDMARKS
 ) -> KernelRidge:
     return KernelRidge(Z, linear, Landmarks("matern", metric, Z[:landmarks]))
-
-
-def _of_length(metric: Array, Z: Array, length: float) -> Array:
-    """Return the multiple of `metric` in which the rows Z lie 1/`length` from their mean."""
-    radius = math.sqrt((Z @ metric.T).var(axis=0).sum()) or 1.0
-    return metric / (radius * length)

@@ -29,6 +29,7 @@ ESTIMATORS = {
     "save": baselines.SAVE(),
     "leap": baselines.Leap(student=True),
     "kernel": baselines.Kernel(landmarks=150),
+    "rfm": baselines.RFM(["rbf"], [1], steps=3, landmarks=60),
     "online_sgd": baselines.OnlineSGD(),
     "reused_sgd": baselines.ReusedSGD(repeats=2, width=16, batch_size=16),
     "adamw": baselines.AdamW([16], steps=200, weight_decays=[0.1], activations=["relu"]),
@@ -97,7 +98,7 @@ def test_it_states_its_class(name):
 @pytest.mark.parametrize("name", baselines.__all__)
 def test_a_baseline_has_a_printed_name_and_documents_each_parameter(name):
     method = getattr(baselines, name)
-    listed = re.findall(r"^ *([\w, ]+) : ", method.__doc__, re.MULTILINE)
+    listed = re.findall(r"^    ([\w, ]+)$", method.__doc__, re.MULTILINE)
     assert vars(method)["label"]
     assert set(method().get_params()) <= set(", ".join(listed).split(", "))
 

@@ -7,7 +7,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fpca import teachers
-from fpca.baselines import LBFGS, AdamW, Boosting, Kernel, OnlineSGD, Perceptron, ReusedSGD, Ridge
+from fpca.baselines import (
+    LBFGS,
+    RFM,
+    AdamW,
+    Boosting,
+    Kernel,
+    OnlineSGD,
+    Perceptron,
+    ReusedSGD,
+    Ridge,
+)
 from fpca.data import Stored
 
 rng = np.random.default_rng(0)
@@ -92,7 +102,9 @@ def test_a_bad_setting_is_named(model, cause):
         model.fit(X, NOISE)
 
 
-@pytest.mark.parametrize("model", [LBFGS(4), Perceptron([32]), Boosting(), Kernel()], ids=str)
+@pytest.mark.parametrize(
+    "model", [LBFGS(4), Perceptron([32]), Boosting(), Kernel(), RFM(steps=4)], ids=str
+)
 def test_copies_of_a_row_do_not_pass_for_fresh_rows(model):
     losses = []
     for seed in range(3):
