@@ -10,6 +10,7 @@ import pandas as pd
 
 from fpca.numerics.types import Array
 from fpca.schema.names import unknown
+from fpca.tables.totals import row_of_totals
 
 MAX_BYTES = 2**30
 """The limit on a file's size, and on the size of its numbers in memory."""
@@ -67,18 +68,20 @@ def numbers(
         label = place(target, names)
     except ValueError as error:
         raise ValueError(" ".join([*notes, str(error)])) from None
-    _check_rows(frame)
+    if frame.empty:
+        raise ValueError("It has no rows.")
     left_out = {label, *(i for name in drop for i in _places(name, names))}
     y = _parsed(frame.iloc[:, label], decimal_comma)
     if not y.count():
         raise ValueError(f"The column of labels, {names[label]!r}, is empty.")
     # A line without a label, such as a note below the table, need not hold numbers.
-    inputs = [
-        _parsed(column, decimal_comma)
+    read = {
+        i: _parsed(column, decimal_comma)
         for i, (_, column) in enumerate(frame[y.notna()].items())
         if i not in left_out and _is_input(column, has_header, notes)
-    ]
-    y, *inputs = _complete([y, *inputs], notes)
+    }
+    _check_totals(frame.iloc[:, [label, *read]], y)
+    y, *inputs = _complete([y, *read.values()], notes)
     if many := [str(column.name) for column in inputs if _has_many_words(column)]:
         # The advice is the whole list, so that it works at once and keeps what was left out before.
         advice = shlex.quote(f"teacher.drop=[{','.join(map(_typed, [*drop, *many]))}]")
@@ -125,12 +128,14 @@ def _places(name: str, names: list[str]) -> list[int]:
     raise ValueError(unknown("column", name, filter(None, names)))
 
 
-def _check_rows(frame: pd.DataFrame) -> None:
-    if frame.empty:
-        raise ValueError("It has no rows.")
-    first = frame.iloc[:, 0]
-    if loosely(last := first.iloc[-1]) in ("total", "sum") and (first == last).sum() == 1:
-        raise ValueError(f"The {frame.index.name} {frame.index[-1]} is a total: delete it.")
+def _check_totals(frame: pd.DataFrame, labels: pd.Series) -> None:
+    """Refuse a row of totals in these columns, unless its missing label leaves it out anyway."""
+    values = (pd.to_numeric(column, errors="coerce") for _, column in frame.items())
+    at = row_of_totals([one.to_numpy(float, na_value=np.nan) for one in values if one.count()])
+    if at is not None and pd.notna(labels.iloc[at]):
+        raise ValueError(
+            f"The {frame.index.name} {frame.index[at]} is a total of other rows: delete it."
+        )
 
 
 def _is_input(column: pd.Series, has_header: bool, notes: list[str]) -> bool:

@@ -1,18 +1,26 @@
 """Reading a table from a text file, as people, spreadsheets, NumPy and R save it."""
 
+import bz2
 import csv
+import gzip
+import io
 import itertools
+import lzma
 import re
 import statistics
 import warnings
+import zipfile
+import zlib
 from pathlib import Path
+from typing import IO, Any
 
 import pandas as pd
 
-from fpca.tables.columns import MISSING, NUMERAL, loosely
+from fpca.tables.columns import MAX_BYTES, MISSING, NUMERAL, check_size, loosely
 
 _SEPARATORS = ";\t|, "  # the first wins a tie
 _TOP_LINES = 100
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def read(path: Path, target: str | None, decimal_comma: bool = False) -> pd.DataFrame:
@@ -20,10 +28,14 @@ def read(path: Path, target: str | None, decimal_comma: bool = False) -> pd.Data
 
     The header is the line that names the column `target`, and whatever stands above it is a title.
     Without a header, the columns are named by the integers from 1. A first column that the header
-    leaves out, as pandas and R do with their row labels, gets the empty name.
+    leaves out, as pandas and R do with their row labels, gets the empty name. The file may be
+    packed as .gz, .bz2, .xz or .zip.
     """
     try:
-        with path.open(encoding="utf-8-sig") as file, warnings.catch_warnings():
+        with io.TextIOWrapper(_unpacked(path), "utf-8-sig") as file, warnings.catch_warnings():
+            file.buffer.seek(MAX_BYTES)  # a small archive can hold any amount of text
+            check_size(MAX_BYTES + len(file.buffer.read(1)))
+            file.seek(0)
             skipped, separator, names = _layout(list(itertools.islice(file, _TOP_LINES)), target)
             file.seek(0)
             for _ in range(skipped):
@@ -47,6 +59,8 @@ def read(path: Path, target: str | None, decimal_comma: bool = False) -> pd.Data
             )
     except UnicodeDecodeError as error:
         raise ValueError("It is not UTF-8 text: save it as CSV UTF-8, or as Parquet.") from error
+    except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise ValueError(f"It cannot be unpacked: {error}") from error
     except (pd.errors.ParserError, pd.errors.ParserWarning, csv.Error) as error:
         if "fields" not in str(error) and "Length of header" not in str(error):
             raise ValueError(f"It is not a table: {error}") from error
@@ -58,6 +72,20 @@ def read(path: Path, target: str | None, decimal_comma: bool = False) -> pd.Data
             raise ValueError(_too_long(first))
     kept = [i for i, name in enumerate(names) if name != "" or frame[i].notna().any()]
     return frame[kept].set_axis([names[i] for i in kept], axis="columns")
+
+
+def _unpacked(path: Path) -> IO[bytes]:
+    """Open the file for reading, through the decompressor that its ending names."""
+    if (ending := path.suffix.lower()) != ".zip":
+        return _OPENERS.get(ending, open)(path, "rb")  # type: ignore[no-any-return]
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not re.search("^__MACOSX/|/$", name)]
+        if len(names) != 1:
+            raise ValueError(f"It holds {len(names)} files: unpack it, and name one of them.")
+        try:
+            return archive.open(names[0])
+        except RuntimeError as error:  # a password, or an unknown method
+            raise zipfile.BadZipFile(error) from error
 
 
 def _layout(lines: list[str], target: str | None) -> tuple[int, str, list[str] | list[int]]:

@@ -90,7 +90,11 @@ def test_parquet_gives_the_same_numbers_and_names_a_bad_row(tmp_path):
         (FRAME.assign(c="5%").to_csv(), {}, "line 2, the column 'c' holds '5%'"),
         (FRAME.assign(c=NAMES).to_csv(), {}, r"'c' holds text.*drop=\[c\]"),
         (FRAME.assign(y=[*"abcd"] * 5).to_csv(), {}, "numbers or two words"),
-        (FRAME.to_csv() + "Total,1,2,3\n", {}, "line 22 is a total"),
+        (
+            FRAME.to_csv() + FRAME.sum().to_frame("Total").T.to_csv(header=False),
+            {},
+            "line 22 is a total",
+        ),
         ("a,y\n" + "".join(f"{i},{i},5\n" for i in range(9)), {}, "Line 2 has a value in a column"),
         (CSV.replace("a b,y,c", "y,c"), {}, "Line 2 has a value in a column"),
         (LINES[0], {}, "no rows"),
