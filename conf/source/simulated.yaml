@@ -1,2 +1,2 @@
-# The exact law of the filtered moment, without its rows.
+# The exact law of a filtered moment, or of a run of SGD, without the rows.
 _target_: fpca.data.Simulated

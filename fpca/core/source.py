@@ -33,6 +33,11 @@ class Source(ABC):
     """Whether all rows are held at once, as refinement needs."""
     moments_per_round: float = math.inf
 
+    @property
+    def block_rows(self) -> int:
+        """The number of rows that are read at once."""
+        return min(max(2**22 // self.d, 64), 8192)
+
     @cached_property
     def gaussian(self) -> bool:
         """Whether x passes for standard Gaussian, so that the noise edge needs no permutations."""
@@ -54,6 +59,25 @@ class Source(ABC):
         """Refuse filters whose moments this source cannot give."""
 
 
+class Latent(Source):
+    """A source that draws x ~ N(0, I) only in the `subspace` on which the labels depend.
+
+    That subspace serves to simulate a method which treats all directions alike, and for no more.
+    """
+
+    subspace: Subspace
+
+    @abstractmethod
+    def completed(
+        self, complete: Callable[[Array, int, np.random.Generator], Array], rows: int
+    ) -> Iterator[tuple[Array, Array]]:
+        """Yield all the samples, in blocks of at most so many `rows`.
+
+        `complete` makes a block's X from its coordinates in the subspace, the number of its first
+        row, and a generator.
+        """
+
+
 class Blocks(Source):
     """A source that reads its rows block by block, so that no step copies them all.
 
@@ -66,11 +90,6 @@ class Blocks(Source):
     @abstractmethod
     def block(self, start: int, stop: int) -> tuple[Array, Array]:
         """Return the rows of X and y from `start` to `stop`."""
-
-    @property
-    def block_rows(self) -> int:
-        """The number of rows in a block."""
-        return min(max(2**22 // self.d, 64), 8192)
 
     @cached_property
     def norms(self) -> Array:

@@ -7,7 +7,7 @@ of freedom. These at most d rows have the same Σ xxᵀ, in law, as the r real o
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,17 +16,18 @@ from fpca.core.context import Context
 from fpca.core.edge import WeightLaw
 from fpca.core.filters import Filter, name_of
 from fpca.core.moment import Moment, add_outer_products
-from fpca.core.source import MAX_PAIRS, Source, Weigher
+from fpca.core.source import MAX_PAIRS, Latent, Source, Weigher
 from fpca.core.subspace import Subspace
 from fpca.data.rows import Drawn
 from fpca.numerics.types import Array
 from fpca.teachers import Teacher
 
 MAX_VALUES = 16
+_LABELS = 2**14  # drawn at once for a run of SGD
 
 
-class Simulated(Drawn):
-    """A source that draws each round's filtered moment from its exact law, without the rows.
+class Simulated(Drawn, Latent):
+    """A source that gives a filtered moment, or a run of SGD, its exact law without the rows.
 
     Each round has fresh samples, which all count in n, and gets one moment from them. The inputs
     must be N(0, I). It takes the parameters of `Stream`.
@@ -43,10 +44,11 @@ class Simulated(Drawn):
                 "its k directions alone: use source=rows or source=stream."
             )
         self.teacher: Teacher = self.task.teacher
+        self.subspace = self.teacher.subspace
 
     @property
     def memory(self) -> int:
-        """The bytes that the source needs."""
+        """The bytes that the source needs for a moment."""
         return 8 * (5 * self.d**2 + 8 * MAX_PAIRS * self.teacher.k)
 
     def for_rounds(self, rounds: int | None) -> Source:
@@ -91,6 +93,19 @@ class Simulated(Drawn):
         values = sorted(counts)
         law = WeightLaw(np.array(values), np.array([counts[value] for value in values]))
         return [Moment.from_sum(total, subspace, law)]
+
+    def completed(
+        self, complete: Callable[[Array, int, np.random.Generator], Array], rows: int
+    ) -> Iterator[tuple[Array, Array]]:
+        for start in range(0, self.n, _LABELS):
+            with self._drawing():
+                shape = (min(_LABELS, self.n - start), self.teacher.k)
+                z, rng = self._generator(start).standard_normal(shape), self._generator(start, 2)
+                y = self._corrupted(self.teacher.sample(z, self._generator(start, 0)), start)
+            for first in range(0, len(y), rows):
+                with self._drawing():
+                    X = complete(z[first : first + rows], start + first, rng)
+                yield X, y[first : first + rows]
 
     def _span(self, subspace: Subspace) -> Subspace:
         """Return U + V, with U's basis first."""

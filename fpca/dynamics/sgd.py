@@ -1,89 +1,53 @@
 """A run of stochastic gradient descent on a network with one hidden layer."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import linalg
 
-from fpca.core.activations import ACTIVATIONS
-from fpca.core.backprop import Pass
 from fpca.core.network import Network
-from fpca.core.source import Blocks
-from fpca.dynamics.stages import next_stage
-from fpca.numerics import parallel
+from fpca.dynamics.course import Course
+from fpca.dynamics.folding import Folding
 from fpca.numerics.types import Array
 
+PIECE = 2**20
+"""The most entries of X, or of the noise, that the loop gets at once, unless one step has more."""
 _TINY_STEP = 1e-5  # below this, single precision would round a part of each update away
-_PIECE = (4096, 2**18)  # the most rows and entries of X that the inner loop gets at once
-
-
-@dataclass(frozen=True, eq=False)
-class Course:
-    """All that fixes a run of SGD on the loss ½·mean (F̂ − y)², except for its samples.
-
-    Attributes
-    ----------
-    start
-        The network before the first step.
-    mean, scale
-        The network learns the labels (y − mean) / scale.
-    n
-        The number of samples in the pass.
-    step
-        The step size, before any cooling.
-    batch_size, repeats, gradient_noise, cooling, bias, frozen, unit_rows
-        As in `ReusedSGD`.
-    """
-
-    start: Network
-    mean: float
-    scale: float
-    n: int
-    step: float
-    batch_size: int
-    repeats: int
-    gradient_noise: float
-    cooling: float
-    bias: bool
-    frozen: bool
-    unit_rows: bool
-
-    def cooled(self, seen: Array) -> Array:
-        """Return the factor on the step size once `seen` samples have been used."""
-        if not self.cooling:
-            return np.ones(np.shape(seen))
-        return np.minimum(1.0, (1 - seen / self.n) / self.cooling)
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """The two `layers` of every run, after so many `steps` on `seen` samples."""
+    """A copy of the `weights` of every run after so many `steps`, as `loop.Weights` holds them."""
 
     steps: int
-    seen: int
-    layers: list[Array]
+    weights: Any
 
 
 class Reader:
-    """Hands out the rows of a `source` in order, in pieces of any length."""
+    """Hands out the rows of some `blocks` in order, in pieces of any length."""
 
-    def __init__(self, source: Blocks) -> None:
-        self._blocks, self._X, self._y = source.blocks(), np.empty((0, source.d)), np.empty(0)
+    def __init__(self, blocks: Iterator[tuple[Array, Array]]) -> None:
+        self._blocks, self._X, self._y = blocks, np.empty((0, 0)), np.empty(0)
 
     def take(self, count: int) -> tuple[Array, Array]:
         """Return the next `count` rows of X and y."""
         pieces = []
         while count:
-            if not len(self._y):
-                self._X, self._y = next(self._blocks)
+            self.ready()
             pieces.append((self._X[:count], self._y[:count]))
             self._X, self._y = self._X[count:], self._y[count:]
             count -= len(pieces[-1][1])
         if len(pieces) == 1:
             return pieces[0]
         return np.concatenate([X for X, _ in pieces]), np.concatenate([y for _, y in pieces])
+
+    def ready(self) -> int:
+        """Return the number of rows that `take` can give without copying them."""
+        if not len(self._y):
+            self._X, self._y = next(self._blocks)
+        return len(self._y)
 
 
 class Runs:
@@ -92,103 +56,136 @@ class Runs:
     Parameters
     ----------
     course
-        What the runs share.
+        What the runs share. In a simulation, its start is given in the fixed columns.
     sizes
         The step size of each run.
+    reader
+        The samples.
     rng
         The source of the noise on the gradients.
+    judges
+        Takes the numbers of some rows, and says which of them count towards `best`.
+    folding
+        The layout of the rows, if they are the short ones of a simulation.
     """
 
-    def __init__(self, course: Course, sizes: Array, rng: np.random.Generator) -> None:
-        self._course, self.sizes, self._rng = course, sizes, rng
-        self._dtype = np.float32 if sizes.min() >= _TINY_STEP else np.float64
-        self._layers = [one[None].repeat(len(sizes), 0) for one in course.start.layers(self._dtype)]
-        self._gemm = linalg.get_blas_funcs("gemm", dtype=self._dtype)
-        self._seen, self._losses = 0, np.zeros(len(sizes))
+    def __init__(
+        self,
+        course: Course,
+        sizes: Array,
+        reader: Reader,
+        rng: np.random.Generator,
+        judges: Callable[[Array], Array] | None = None,
+        folding: Folding | None = None,
+    ) -> None:
+        from fpca.dynamics import activation, loop, products  # and with them Numba
 
-    @property
-    def is_over(self) -> bool:
-        """Whether the samples are used up, or every run has diverged."""
-        return self._seen == self._course.n or not _are_finite(self._layers).any()
+        self.sizes, self._course, self._reader, self._judges = sizes, course, reader, judges
+        self._folding, self._rngs = folding, rng.spawn(2)
+        # Weight decay changes a weight by that share of the step.
+        least = sizes.min() * min(course.weight_decay or 1, 1)
+        self._dtype = dtype = np.float64 if folding or least < _TINY_STEP else np.float32
+        self._activation = activation.compiled(course.start.activation, dtype)
+        self._loop = loop.compiled(loop.learn, dtype)
+        self._rule = loop.Rule.of(course)
 
-    def stages(self, reader: Reader, judges: Callable[[Array], Array] | None) -> Iterator[None]:
-        """Make the pass, and pause at its start, at each step that a trace scores, and at its end.
+        (W, a), runs = course.start.weights, len(sizes)
+        self._columns, width = folding.columns if folding else W.shape[1], len(W)
+        W = np.pad(W, [(0, 0), (0, self._columns - W.shape[1])])[None].repeat(runs, 0)
+        b, a, c = np.zeros((runs, width), dtype), a.astype(dtype).repeat(runs, 0), np.zeros(runs)
+        self._weights: Any = loop.Weights(products.padded(W, dtype), b, a, c.astype(dtype), c)
+        batch = (min(course.batch_size, course.n), width)
+        self._work = tuple(np.empty(shape, dtype) for shape in (batch, batch, width))
+        self._steps, self._losses = 0, np.zeros(runs)
+        self._load()
 
-        `judges` takes the numbers of some rows, and says which of them count towards `best`.
-        """
-        course, size = self._course, self._course.batch_size
-        piece = size * math.ceil(min(_PIECE[0], _PIECE[1] / course.start.inputs) / size)
-        yield
-        while not self.is_over:
-            stop = min(size * math.ceil(next_stage(self._steps) / course.repeats), course.n)
-            while left := stop - self._seen:
-                rows = self._seen + np.arange(min(piece, left - left % size) or left)
-                errors = self._learn(*reader.take(len(rows)))
-                if judges:
-                    self._losses += np.square(errors[:, judges(rows)], dtype=float).sum(axis=1)
-            yield
-
-    def snapshot(self) -> Snapshot:
-        """Return a copy of the runs as they now are."""
-        return Snapshot(self._steps, self._seen, [layer.copy() for layer in self._layers])
+    def through(self, stages: Iterable[int]) -> Iterator[Snapshot]:
+        """Make the pass, and yield the runs at each of these steps until all have diverged."""
+        for step in stages:
+            self._advance(step)
+            yield self._snapshot()
+            if not _are_finite(self._weights).any():
+                return
 
     def best(self) -> int:
         """Return the run of least loss on the rows that judge, among those that are stable."""
-        is_stable = _are_finite(self._layers) & np.isfinite(self._losses)
+        is_stable = _are_finite(self._weights) & np.isfinite(self._losses)
         return int(np.where(is_stable, self._losses, np.inf).argmin())
 
     def network(self, run: int, state: Snapshot) -> Network | None:
-        """Return the network that gives y in one `run` of a `state`, or None if it diverged."""
-        if not _are_finite(state.layers)[run]:
-            return None
-        course, layers = self._course, [layer[run] for layer in state.layers]
-        network = Network.from_layers(layers, course.start.activation)
-        return network.scaled(course.scale, course.mean)
+        """Return the network that gives y in one `run` of a `state`, or None if it diverged.
 
-    @property
-    def _steps(self) -> int:
-        return math.ceil(self._seen / self._course.batch_size) * self._course.repeats
-
-    @np.errstate(over="ignore", invalid="ignore", divide="ignore")
-    def _learn(self, X: Array, y: Array) -> Array:
-        """Learn from whole batches, or from one that is short.
-
-        Return each run's error on each sample before it was learned from, in the shape (runs, n).
+        That of a simulation reads the coordinates of `Folding.frame`.
         """
-        course, size = self._course, min(self._course.batch_size, len(y))
-        batches = X.reshape(-1, size, X.shape[1]).mT
-        labels = ((y - course.mean) / course.scale).astype(self._dtype).reshape(-1, 1, size)
-        cooled = course.cooled(self._seen + np.arange(0, len(y), size))
-        rates = np.outer(cooled, self.sizes / course.batch_size).astype(self._dtype)[..., None]
-        errors = np.empty((len(batches), len(self.sizes), size), self._dtype)
-        with parallel.own_threads():
-            forward = Pass(self._layers, batches[0], ACTIVATIONS[course.start.activation], "F")
-            for read in forward.inputs:
-                read[..., -1, :] = course.bias  # a bias that reads 0 has no gradient
-            for batch, label, rate, error in zip(batches, labels, rates, errors, strict=True):
-                self._descend(forward, np.subtract(forward.again(batch), label, out=error), rate)
-                for _ in range(1, course.repeats):
-                    self._descend(forward, forward.again(batch) - label, rate)
-        self._seen += len(y)
-        return errors.swapaxes(0, 1).reshape(len(self.sizes), -1)
+        if not _are_finite(state.weights)[run]:
+            return None
+        course, (W, b, a, c, _) = self._course, (part[run] for part in state.weights)
+        W = self._folding.framed(W[:, : self._columns]) if self._folding else W[:, : self._columns]
+        return Network([W, a], [b, c], course.start.activation).scaled(course.scale, course.mean)
 
-    def _descend(self, forward: Pass, errors: Array, rates: Array) -> None:
-        course, (first, second) = self._course, self._layers
-        hidden, output = forward.backward(errors * rates)
-        # All runs read the same inputs, so one product in place subtracts all their gradients.
-        slopes, weights = hidden.reshape(-1, hidden.shape[-1]), first.reshape(-1, first.shape[-1])
-        self._gemm(-1.0, forward.inputs[0], slopes.T, 1.0, weights.T, overwrite_c=True)
-        if not course.frozen:
-            second -= output @ forward.inputs[1].mT
-        if course.gradient_noise:
-            spread = rates[..., None] * course.batch_size * course.gradient_noise
-            for layer in [first] if course.frozen else self._layers:
-                layer -= spread * self._rng.standard_normal(layer.shape[1:])
-                layer[..., -1] *= course.bias
-        if course.unit_rows:
-            rows = first[..., :-1]
-            rows /= np.sqrt(np.vecdot(rows, rows))[..., None]
+    def _advance(self, until: int) -> None:
+        course = self._course
+        noises = PIECE // self._weights.W[0].size + 1 if course.gradient_noise else until
+        while self._steps < until and _are_finite(self._weights).any():
+            if self._steps == self._loaded:
+                self._load()
+            steps = range(self._steps, min(until, self._loaded, self._steps + noises))
+            self._learn(self._weights, self._rule, steps, self._errors, self._folding)
+            self._steps = steps.stop
+            if self._judges and self._steps == self._loaded:
+                judged = self._judges(self._first + np.arange(len(self._y)))
+                with np.errstate(over="ignore", invalid="ignore"):
+                    self._losses += np.square(self._errors[:, judged], dtype=float).sum(axis=1)
+
+    def _snapshot(self) -> Snapshot:
+        weights = self._copy()
+        if self._course.n <= self._course.batch_size:  # a step on a copy finds the present loss
+            ahead, rule = self._copy(), self._rule._replace(gradient_noise=0.0)
+            self._learn(ahead, rule, range(1), self._errors.copy(), None)
+            weights.loss[:] = ahead.loss
+        elif not self._steps:
+            weights.loss[:] = math.nan
+        return Snapshot(self._steps, weights)
+
+    def _copy(self) -> Any:
+        return self._weights._make(part.copy() for part in self._weights)
+
+    def _load(self) -> None:
+        """Take the next whole batches. Where a piece ends does not depend on the pauses."""
+        course, size = self._course, self._course.batch_size
+        self._first = course.seen(self._steps)
+        batches = max(min(self._reader.ready(), PIECE // self._columns) // size, 1)
+        X, y = self._reader.take(min(batches * size, course.n - self._first))
+        with np.errstate(over="ignore"):
+            self._X = np.require(X, self._dtype, ["C", "A"]).view()
+            self._y = ((y - course.mean) / course.scale).astype(self._dtype)
+        self._X.flags.writeable = False  # to Numba, rows that could be written are another type
+        self._errors = np.zeros((len(self.sizes), len(y)), self._dtype)
+        self._loaded = self._steps + math.ceil(len(y) / size) * course.repeats
+
+    def _learn(
+        self, weights: Any, rule: Any, steps: range, errors: Array, folding: Folding | None
+    ) -> None:
+        noise = self._noise(steps if rule.gradient_noise else range(0))
+        self._loop(
+            *(weights, self.sizes, rule, self._X, self._y, noise, errors),
+            (steps.start, steps.stop, self._first),
+            (folding.period, folding.fixed) if folding else (0, 0),
+            *(self._activation.ctypes, self._work),
+        )
+
+    def _noise(self, steps: range) -> Array:
+        """Return the normals for each step and unit: those of W, and then of b, a and c."""
+        shape, (of_W, of_others) = (len(steps), self._course.start.size), self._rngs
+        if not steps:
+            return np.empty((0, 0, 0), self._dtype)
+        if self._folding:
+            first = self._folding.noise(steps, of_W).reshape(*shape, -1)
+        else:
+            first = of_W.standard_normal((*shape, self._columns))
+        return np.concatenate([first, of_others.standard_normal((*shape, 3))], 2, dtype=self._dtype)
 
 
-def _are_finite(layers: list[Array]) -> Array:
-    return np.all([np.isfinite(layer).all(axis=(1, 2)) for layer in layers], axis=0)
+def _are_finite(weights: Any) -> Array:
+    W, b, a, c, _ = weights
+    return np.isfinite(W).all(axis=(1, 2)) & np.isfinite(np.c_[b, a, c]).all(axis=1)

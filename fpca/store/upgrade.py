@@ -22,11 +22,15 @@ _OF_SGD: dict[str, Scalar] = {
     "bias": True,
     "cooling": 0.3,
     "frozen": False,
+    "loss": "square",
     "ridge_share": 0,
     "standardise": True,
     "start_norms": "[3,3]",
+    "start_overlap": None,
     "step_exponent": 0,
+    "subspace": None,
     "unit_rows": False,
+    "weight_decay": 0.0,
 }
 _ADDED_TO_OPTIONS: dict[tuple[str, str], dict[str, Scalar]] = {
     ("teacher", "shallow"): {"activation": "relu"},

@@ -7,8 +7,10 @@ then changes them, on average, by
 
     ΔM = γ·E[g zᵀ],    ΔG = γ·E[g vᵀ + v gᵀ] + γ²·(d − k)/B·E[g gᵀ],
 
-and moves a, b and c by γ times their mean gradients. The fluctuations about these means vanish as
-γ does. The expectations are sums over quasi-random points, so any link and activation will do.
+and moves a, b and c by γ times their mean gradients. Under the correlation loss, g has y in place
+of y − F̂. A weight decay λ takes γλ·M from ΔM and 2γλ·G from ΔG. The fluctuations about these means
+vanish as γ does. The expectations are sums over quasi-random points, so any link and activation
+will do.
 """
 
 import numpy as np
@@ -19,7 +21,7 @@ from fpca.core.backprop import Pass, views
 from fpca.core.network import Network
 from fpca.core.subspace import Subspace
 from fpca.data.noise import LabelNoise, as_label_noise
-from fpca.dynamics.sgd import Course
+from fpca.dynamics.course import Course
 from fpca.messages.quadrature import gaussian_draws, matrix_power
 from fpca.numerics.types import Array
 from fpca.teachers import Teacher
@@ -28,6 +30,7 @@ from fpca.theory.exponents import UNKNOWN, leaps
 MAX_WIDTH = 32
 """The most hidden units, and the most directions of the teacher, that the points resolve."""
 _LEAPS = (1, 2, UNKNOWN)  # beyond 2, the escape takes longer than any n ∝ d
+_WARM = 25  # times the alignment of a random start, beyond which no leap delays the escape
 _MAX_MOVE = 0.25  # the step size times the squared norm of the start, which bounds the curvature
 _POINTS = (2**15, 2**14, 2**13)  # up to 4 units, up to 8, and beyond, which all cost the same
 _LABELS = 64  # drawn at each point, for the mean and the variance of y given z
@@ -38,11 +41,12 @@ _DIVERGED = 1e6
 def sgd_limit(
     course: Course, teacher: Teacher, steps: Array, noise: LabelNoise | float = 0.0
 ) -> dict[str, Array]:
-    """Return `predicted_alignment` and `predicted_test_loss` after each number of `steps`.
+    """Return the state of the ODE and its scores after each number of `steps`.
 
-    The result is empty where the ODE does not apply: if batches are reused, if a step is not small,
-    if the teacher's information leap exceeds 2, or if the width or k exceeds `MAX_WIDTH`. It is NaN
-    from where the solution diverges or becomes too costly to follow.
+    The scores are `predicted_alignment`, its parts `predicted_alignment/J` and
+    `predicted_test_loss`. The state is `M` = WUᵀ and `Q` = WWᵀ, with a first axis for the steps.
+    All are NaN from where the solution diverges or becomes too costly to follow. The result is
+    empty where the ODE does not apply, and `why_no_limit` then gives the reason.
 
     Parameters
     ----------
@@ -55,13 +59,48 @@ def sgd_limit(
     noise
         What happens to the training labels. A number stands for Gaussian noise.
     """
-    if not _applies(course, teacher):
+    if why_no_limit(course, teacher):
         return {}
     flow = _Flow(course, teacher, as_label_noise(noise))
     path = _solved(flow, np.asarray(steps, dtype=float))
-    scores = [flow.scores(state) for state in path] + [(np.nan, np.nan)] * (len(steps) - len(path))
-    alignment, loss = np.transpose(scores)
-    return {"predicted_alignment": alignment, "predicted_test_loss": loss}
+    gap = [np.full_like(one, np.nan) for one in flow.scores(flow.start)]
+    found = [*map(flow.scores, path), *[gap] * (len(steps) - len(path))]
+    M, Q, loss = map(np.array, zip(*found, strict=True))
+    shares = M / np.sqrt(np.trace(Q, axis1=1, axis2=2))[:, None, None]
+    limit = {"predicted_alignment": np.sum(shares**2, axis=(1, 2)), "predicted_test_loss": loss}
+    for index, axis in teacher.axes.items():
+        limit[f"predicted_alignment/{index}"] = np.sum((shares @ axis) ** 2, axis=1)
+    return limit | {"M": M, "Q": Q}
+
+
+def why_no_limit(course: Course | None, teacher: Teacher | None) -> str | None:
+    """Return why the ODE does not apply and what to change, or None if it does apply.
+
+    The `course` is None if SGD was not all of the fit, and the `teacher` if the task is not ideal.
+    """
+    if teacher is None:
+        return "The ODE needs inputs=gaussian, and a teacher that reads only its k directions."
+    if course is None:
+        return "The ODE follows SGD alone: set estimator.ridge_share=0 and estimator.whiten=false."
+    if course.repeats > 1:
+        return "The ODE needs a fresh batch at each step: use estimator=online_sgd."
+    if teacher.k > MAX_WIDTH:
+        return f"The ODE follows at most {MAX_WIDTH} directions: use a teacher with fewer."
+    if course.start.size > MAX_WIDTH:
+        return f"The ODE follows at most {MAX_WIDTH} units: lower estimator.width."
+    first, second = (float(np.sum(layer**2)) for layer in course.start.weights)
+    if course.step * (1 + first + second + course.weight_decay) > _MAX_MOVE:
+        return (
+            f"The ODE needs a step below {_MAX_MOVE} / (1 + ‖W‖² + ‖a‖² + weight decay) at the "
+            "start: lower estimator.step or estimator.start_norms."
+        )
+    inside = np.sum(teacher.subspace.coordinates(course.start.weights[0]) ** 2) / first
+    if inside < _WARM * teacher.k / teacher.d and leaps(teacher).information not in _LEAPS:
+        return (
+            "With an information leap above 2, the ODE does not describe the escape from a random "
+            f"start: set estimator.start_overlap above {_WARM}k/d."
+        )
+    return None
 
 
 def reduced(network: Network, subspace: Subspace) -> Network:
@@ -74,16 +113,6 @@ def reduced(network: Network, subspace: Subspace) -> Network:
     outside = subspace.reject(first)
     first = np.hstack([subspace.coordinates(first), matrix_power(outside @ outside.T, 0.5)])
     return Network([first, *others], network.biases, network.activation)
-
-
-def _applies(course: Course, teacher: Teacher) -> bool:
-    curvature = 1 + sum(float(np.sum(layer**2)) for layer in course.start.weights)
-    return (
-        course.repeats == 1
-        and max(course.start.size, teacher.k) <= MAX_WIDTH
-        and course.step * curvature <= _MAX_MOVE
-        and leaps(teacher).information in _LEAPS
-    )
 
 
 class _Flow:
@@ -111,31 +140,35 @@ class _Flow:
 
     def __call__(self, step: float, state: Array) -> Array:
         course, forward, (inside, gram, _, _) = self._course, self._pass, views(state, self._parts)
-        rate = course.step * float(course.cooled(np.array(step * course.batch_size)).clip(0))
-        errors = self._mean - self._output(state)
+        left = max(1 - step * course.batch_size / course.n, 0)
+        rate = course.step * (min(1, left / course.cooling) if course.cooling else 1)
+        errors = self._mean - self._output(state) * (course.loss == "square")
+        decay = rate * course.weight_decay
         slopes, weights = forward.backward()[0], (rate / len(errors) * errors).astype(np.float32)
         first = (slopes * weights) @ forward.inputs[0].T
-        second = (not course.frozen) * (forward.inputs[1] @ weights)
+        second = forward.inputs[1] @ weights
+        second[:-1] -= decay * self._layers[1][0, :-1]
         second[-1] *= course.bias
 
         drift = first[:, self._k : -1] @ self._layers[0][:, self._k : -1].T
         slopes *= np.sqrt(errors**2 + self._variance, dtype=np.float32)
         noise = slopes @ slopes.T / (len(errors) * course.batch_size)
         noise += course.gradient_noise**2 * np.eye(len(gram))
-        of_inside, of_gram = first[:, : self._k], drift + drift.T + rate**2 * self._rest * noise
+        of_inside = first[:, : self._k] - decay * inside
+        of_gram = drift + drift.T + rate**2 * self._rest * noise - 2 * decay * gram
         if course.unit_rows:  # each row shrinks by as much as it grew
             growth = np.vecdot(inside, of_inside) + np.diag(of_gram) / 2
             growth /= np.vecdot(inside, inside) + np.diag(gram)
             of_inside = of_inside - growth[:, None] * inside
             of_gram -= np.add.outer(growth, growth) * gram
-        parts = (of_inside, of_gram, course.bias * first[:, -1], second)
+        parts = (of_inside, of_gram, course.bias * first[:, -1], (not course.frozen) * second)
         return np.concatenate([part.ravel() for part in parts])
 
-    def scores(self, state: Array) -> tuple[float, float]:
-        """Return the alignment and the test loss in a `state`."""
+    def scores(self, state: Array) -> list[Array]:
+        """Return M, Q and the test loss in a `state`."""
         inside, gram, _, _ = views(state, self._parts)
         loss = np.mean((self._output(state) - self._clean) ** 2) / self._clean.var()
-        return np.sum(inside**2) / (np.sum(inside**2) + max(np.trace(gram), 0)), loss
+        return [inside, inside @ inside.T + matrix_power(gram, 1), loss]
 
     def _output(self, state: Array) -> Array:
         inside, gram, biases, second = views(state, self._parts)

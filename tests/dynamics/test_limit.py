@@ -6,8 +6,8 @@ from scipy import integrate
 
 from fpca import teachers
 from fpca.baselines import OnlineSGD, ReusedSGD
-from fpca.data import LabelNoise, Stream
-from fpca.theory.sgd import sgd_limit
+from fpca.data import LabelNoise, Simulated, Stream
+from fpca.theory.sgd import sgd_limit, why_no_limit
 
 PAPERS = {"batch_size": 1, "cooling": 0, "bias": False, "standardise": False, "step_exponent": 1}
 
@@ -51,6 +51,7 @@ def test_one_erf_unit_follows_the_integrals_that_are_known_in_closed_form():
     limit = sgd_limit(course, teacher, 10_000 * times)
     assert limit["predicted_alignment"] == pytest.approx(m**2 / q, abs=2e-3)
     assert limit["predicted_test_loss"] == pytest.approx(loss, abs=2e-3)
+    assert np.c_[limit["M"][:, 0], limit["Q"][:, 0]] == pytest.approx(np.c_[m, q], abs=5e-3)
     assert loss[-1] < 0.1 * loss[0]
 
 
@@ -87,23 +88,45 @@ def test_a_run_stays_near_its_limit(name):
             alignment = np.sum(teacher.subspace.coordinates(W) ** 2) / np.sum(W**2)
             steps.append(step)
             seen.append((alignment, 1 - model.score(X, teacher(X))))
-    limit = np.transpose([*sgd_limit(model.course_, teacher, steps, noise).values()])
+    found = sgd_limit(model.course_, teacher, steps, noise)
+    limit = np.c_[found["predicted_alignment"], found["predicted_test_loss"]]
     assert np.all(np.abs(seen - limit).max(axis=0) < [0.05, 0.1])
     assert seen[-1][0] > 0.15
 
 
 @pytest.mark.parametrize(
-    ("teacher", "model"),
+    "keys",
     [
-        (teachers.absolute(50, rng()), ReusedSGD(2, 4, step=1e-3)),
-        (teachers.absolute(50, rng()), OnlineSGD(33, step=1e-3)),
-        (teachers.absolute(50, rng()), OnlineSGD(4, 64, step=0.2)),
-        (teachers.hermite(50, rng(), 3), OnlineSGD(4, step=1e-3)),
+        {"width": 1, "loss": "correlation", "frozen": True, "weight_decay": 0.05},
+        {"width": 2, "bias": True, "weight_decay": 0.1},
+    ],
+    ids=str,
+)
+def test_at_large_d_a_warm_start_on_a_leap_of_3_keeps_to_the_m_and_q_of_its_limit(keys):
+    d, weight = 30_000, np.exp(1.5) / 2  # at which the term of degree 1 cancels
+    teacher = teachers.embed(lambda z: np.sin(z) - weight * np.sin(2 * z), d, rng(), k=1)
+    start = {"start_norms": (1, 1), "start_overlap": 0.3, "subspace": teacher.subspace}
+    model = OnlineSGD(step=1, activation="-sin(u)", **PAPERS | start | {"batch_size": 2} | keys)
+    W = model.fit_source(Simulated(teacher, 20 * d)).network_.weights[0]
+    limit = sgd_limit(model.course_, teacher, [0, 10 * d])
+    assert teacher.subspace.coordinates(W) == pytest.approx(limit["M"][-1], rel=0.02, abs=0.02)
+    assert limit["Q"][-1] == pytest.approx(W @ W.T, rel=0.02, abs=0.02)
+    assert np.abs(limit["Q"][-1] - limit["Q"][0]).max() > 0.2
+
+
+@pytest.mark.parametrize(
+    ("teacher", "model", "advice"),
+    [
+        (teachers.absolute(50, rng()), ReusedSGD(2, 4, step=1e-3), "online_sgd"),
+        (teachers.absolute(50, rng()), OnlineSGD(33, step=1e-3), "estimator.width"),
+        (teachers.absolute(50, rng()), OnlineSGD(4, 64, step=0.2), "estimator.step"),
+        (teachers.hermite(50, rng(), 3), OnlineSGD(4, step=1e-3), "start_overlap"),
     ],
     ids=["reuse", "wide", "large step", "leap 3"],
 )
-def test_there_is_none_where_it_does_not_apply(teacher, model):
+def test_there_is_none_where_it_does_not_apply(teacher, model, advice):
     assert sgd_limit(model.fit_source(Stream(teacher, 20)).course_, teacher, [0, 1]) == {}
+    assert advice in why_no_limit(model.course_, teacher)
 
 
 def test_a_limit_that_diverges_ends_in_gaps():

@@ -11,14 +11,15 @@ from sklearn.base import clone
 
 from fpca import teachers
 from fpca.baselines import AdamW, OnlineSGD, ReusedSGD, Ridge
-from fpca.data import Simulated, Stored, Stream
-from fpca.dynamics.stages import next_stage
+from fpca.data import Stored, Stream
+from fpca.dynamics.stages import next_stage, per_decade, stages
 
 TEACHER = teachers.shallow(6, np.random.default_rng(0))
 X, Y = Stored(TEACHER, 600, seed=1).arrays()
 ACTIVATIONS = {
     "relu": (lambda u: np.maximum(u, 0), lambda u: u > 0),
     "erf": (special.erf, lambda u: 2 / np.sqrt(np.pi) * np.exp(-u * u)),
+    "u^2 / 4": (lambda u: u * u / 4, lambda u: u / 2),
 }
 
 
@@ -32,11 +33,12 @@ def by_definition(model, X, y, step):
         rate = step * min(1, (1 - seen / len(y)) / (model.cooling or 1e-9)) / model.batch_size
         for _ in range(model.repeats):
             u = x @ W.T + b
-            error = rate * ((target - mean) / scale - phi(u) @ a - c)
+            error = rate * ((target - mean) / scale - (phi(u) @ a + c) * (model.loss == "square"))
+            kept = 1 - rate * model.batch_size * model.weight_decay
             pull = error[:, None] * slope(u) * a
-            W, b = W + pull.T @ x, b + model.bias * pull.sum(axis=0)
+            W, b = kept * W + pull.T @ x, b + model.bias * pull.sum(axis=0)
             if not model.frozen:
-                a, c = a + error @ phi(u), c + model.bias * error.sum()
+                a, c = kept * a + error @ phi(u), c + model.bias * error.sum()
             if model.unit_rows:
                 W /= np.linalg.norm(W, axis=1, keepdims=True)
     return mean + scale * (phi(X @ W.T + b) @ a + c)
@@ -49,6 +51,7 @@ def by_definition(model, X, y, step):
         {name: st.booleans() for name in ("bias", "frozen", "unit_rows", "standardise")}
         | {"width": st.integers(1, 5), "batch_size": st.sampled_from([1, 2, 7, 200])}
         | {"cooling": st.sampled_from([0, 0.3, 1]), "activation": st.sampled_from([*ACTIVATIONS])}
+        | {"loss": st.sampled_from(["square", "correlation"]), "weight_decay": st.integers(0, 2)}
     ),
 )
 def test_every_setting_takes_the_steps_of_its_definition(kind, keys):
@@ -68,6 +71,34 @@ def test_the_start_knows_nothing_of_a_teacher_from_the_same_seed():
     rows = Stored(teacher, 10).arrays()
     first = OnlineSGD(1, step=1e-9, whiten=False, random_state=0).fit(*rows).network_.weights[0]
     assert np.sum(teacher.subspace.coordinates(first) ** 2) < 0.1 * np.sum(first**2)
+
+
+@pytest.mark.parametrize("overlap", [0, 0.01, 1])
+def test_each_unit_starts_at_the_chosen_overlap_with_the_norm_that_it_had(overlap):
+    model = OnlineSGD(5, step=0.01, whiten=False, subspace=TEACHER.subspace)
+    random = model.fit(X, Y).course_.start.weights[0]
+    W = model.set_params(start_overlap=overlap).fit(X, Y).course_.start.weights[0]
+    M, norms = TEACHER.subspace.coordinates(W), np.sum(W**2, axis=1)
+    assert np.sum(M**2, axis=1) / norms == pytest.approx(overlap) and M.min() > -1e-12
+    assert norms == pytest.approx(np.sum(random**2, axis=1))
+    with pytest.raises(ValueError, match="whiten"):
+        model.set_params(whiten=True).fit(3 * X + 1, Y)
+
+
+def test_each_repeat_on_one_batch_is_shown_with_its_training_error():
+    model = ReusedSGD(6, 4, None, step=0.05, whiten=False, start_norms=(1, 1))
+    steps, errors = [], []
+    for step in model.staged_fit(X, Y):
+        steps.append((step, model.n_samples_seen_))
+        errors.append(np.mean((model.predict(X) - Y) ** 2))
+        assert model.training_mse_ == pytest.approx(errors[-1], rel=1e-5)
+    assert steps == [(0, 0), *((step, 600) for step in range(1, 7))] and max(np.diff(errors)) < 0
+
+
+def test_the_training_error_of_a_pass_is_that_of_its_latest_batches():
+    model = OnlineSGD(16, 4, step=0.01, cooling=0).fit_source(Stream(TEACHER, 40_000, 0.5))
+    error = np.mean((model.predict(X) - Y) ** 2)
+    assert model.training_mse_ == pytest.approx(0.25 + error, abs=0.03) and error < 0.1
 
 
 def test_one_large_step_and_then_ridge_beat_random_features():
@@ -92,8 +123,6 @@ def test_a_stream_gives_the_fit_of_its_rows(model):
     assert np.array_equal(model.fit_source(Stream(TEACHER, 20_050)).predict(X), expected)
     assert list(model.staged_fit_source(Stream(TEACHER, 20_050)))[-1] in (201, 6)
     assert np.array_equal(model.predict(X), expected)
-    with pytest.raises(ValueError, match="source=rows or stream"):
-        model.preflight(Simulated(TEACHER, 100))
 
 
 def test_the_memory_of_a_stream_does_not_grow_with_n():
@@ -165,6 +194,10 @@ def test_the_grid_holds_the_first_steps_and_then_eight_in_each_decade():
         grid.append(next_stage(grid[-1]))
     assert grid == [*range(10), *np.round(np.logspace(1, 8, 57))]
     assert all(next_stage(step - 1) == step for step in grid[1:])
+    for count in (1, 50, 1000):
+        with per_decade(count):
+            even = np.round(np.logspace(1, 3, 2 * count + 1))
+            assert list(stages(1000)) == [*range(10), *np.unique(even)]
 
 
 @pytest.mark.parametrize(
@@ -174,6 +207,10 @@ def test_the_grid_holds_the_first_steps_and_then_eight_in_each_decade():
         ({"cooling": 1.5}, "cooling"),
         ({"gradient_noise": np.inf}, "gradient_noise"),
         ({"frozen": "no"}, "frozen"),
+        ({"loss": "hinge"}, "square or correlation"),
+        ({"weight_decay": -1}, "weight_decay"),
+        ({"start_overlap": 1.5, "subspace": TEACHER.subspace}, "from 0 to 1"),
+        ({"start_overlap": 0.5}, "needs subspace"),
         ({"start_norms": [1]}, "start_norms"),
         ({"batch_size": None}, "Give a step"),
         ({"step_exponent": 1}, "Give a step"),

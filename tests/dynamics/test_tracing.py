@@ -1,14 +1,18 @@
 """Traces, from one fit in the harness to the commands that a user types."""
 
 import time
+import tracemalloc
 from importlib.util import find_spec
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from fpca.harness.config import request
+from fpca.harness.running import preflight
 from fpca.harness.trial import fitting
 from fpca.harness.trial.build import Components
+from fpca.harness.trial.tracing import Tracer
 from tests.support.commands import ROOT
 
 NARROW = "estimator=online_sgd estimator.width=3 estimator.batch_size=1 estimator.step=0.002"
@@ -20,7 +24,9 @@ def components(overrides):
 
 
 def point(overrides, n=400):
-    return fitting.run(components(f"teacher=abs d=10 {overrides}"), n).point
+    return fitting.run(
+        components(f"teacher=abs {'d=10' * (' d=' not in overrides)} {overrides}"), n
+    ).point
 
 
 def own(model, n=50):
@@ -52,6 +58,7 @@ class Shrinking:
     [
         "estimator=online_sgd",
         f"{NARROW} source=stream",
+        f"{NARROW} source=simulated d=40",
         "estimator=reused_sgd estimator.width=8 inputs=spiked",
         "estimator=adamw estimator.widths=[8] estimator.steps=100",
         "estimator=bayes_amp",
@@ -70,8 +77,12 @@ def test_a_trace_changes_no_result_and_ends_on_it(overrides):
 def test_a_network_has_the_same_scores_in_its_few_coordinates():
     cell = components(f"teacher=shallow d=30 trace=true {NARROW}")
     trace, model = fitting.run(cell, 3000).point.trace, cell.estimator()
-    direct = fitting.scoring.scorer(cell)
-    expected = [direct(model) for _ in model.staged_fit(*cell.source(3000).arrays())]
+    direct = fitting.scoring.Scorer(cell, 3000)
+    whole = SimpleNamespace(predict=model.predict)  # of no class that is known to be its network
+    expected = [
+        direct(vars(whole).update(network_=model.network_) or whole)
+        for _ in model.staged_fit(*cell.source(3000).arrays())
+    ]
     assert trace["samples_seen"] == trace["step"]
     for name, tolerance in (("alignment", 1e-9), ("overlap", 0.03), ("test_loss", 0.1)):
         values = [row[name] for row in expected]
@@ -99,6 +110,69 @@ def test_a_yield_that_is_no_count_of_steps_is_refused(steps):
 
     with pytest.raises(ValueError, match="staged_fit must yield the number of steps"):
         own(Yielding(steps))
+
+
+def traced(overrides, n, **probes):
+    """The columns, the arrays and the notes of a trace, and the fitted model."""
+    cell = components(overrides)
+    cell.component = lambda key: probes
+    tracer = Tracer(cell, model := cell.estimator(), n)
+    tracer.follow(model.staged_fit_source(cell.source(n)))
+    return tracer.columns({}), tracer.arrays(), tracer.notes, model
+
+
+@pytest.mark.parametrize("source", ["stream", "simulated"])
+def test_a_probe_runs_at_each_scored_step_and_sees_the_network_of_m_and_q(source):
+    def probe(teacher, model, rng):
+        W = model.network_.weights[0]
+        M = teacher.subspace.coordinates(W)
+        return {"step": model.n_samples_seen_ / 2, "inside": M, "gram": W @ W.T}
+
+    def late(teacher, model, rng):
+        return {"never": model.absent_}
+
+    cell = f"link=z1+z3^2 d=50 source={source} trace=3 {NARROW} estimator.start_overlap=2/d"
+    trace, arrays, notes, _ = traced(cell, 1000, mine=probe, late=late)
+    assert trace["step"] == [*range(11), 22, 46, 100, 215, 464, 1000] == list(arrays["trace/step"])
+    assert trace["mine/step"] == [step / 2 for step in trace["step"]] and "never" not in trace
+    assert arrays["trace/M"] == pytest.approx(arrays["trace/inside"]) and not notes
+    assert arrays["trace/Q"] == pytest.approx(arrays["trace/gram"], abs=1e-5)
+    assert arrays["trace/predicted_Q"][0] == pytest.approx(arrays["trace/Q"][0], abs=1e-5)
+    assert trace["alignment"][0] == pytest.approx(2 / 50)
+    # The link reads no z2, and its last coordinate is still z3.
+    squares = np.sum(arrays["trace/M"] ** 2, axis=1).T / np.trace(arrays["trace/Q"], 0, 1, 2)
+    assert np.array([trace["alignment/1"], trace["alignment/3"]]) == pytest.approx(squares, 1e-5)
+    for name, parts in (("alignment", 1), ("predicted_alignment", 1), ("overlap", 2)):
+        total = np.add(trace[f"{name}/1"], trace[f"{name}/3"])
+        assert total / parts == pytest.approx(trace[name]) and f"{name}/2" not in trace
+
+
+@pytest.mark.parametrize("inputs", ["gaussian", "correlated"])
+def test_the_overlap_of_each_coordinate_says_which_was_found(inputs):
+    cell = components(f"link=z1*z2+z3 d=8 inputs={inputs}")
+    teacher = cell.task.teacher
+    second = teacher.link.matrix[1] if inputs == "correlated" else np.eye(3)[1]
+    model = SimpleNamespace(components_=second[None] @ teacher.subspace.basis)
+    scores = fitting.scoring.score(cell, model, 10)
+    assert [scores[f"overlap/{J}"] for J in (1, 2, 3)] == pytest.approx([0, 1, 0], abs=1e-9)
+
+
+def test_the_training_loss_is_on_the_noisy_rows_and_on_the_scale_of_the_test_loss():
+    cell = components("teacher=abs d=10 noise=0.5 estimator=ridge")
+    X, y = cell.source(30).arrays()
+    error = np.mean((cell.estimator().fit(X, y).predict(X) - y) ** 2)
+    loss = fitting.run(cell, 30).point.metrics["training_loss"]
+    assert loss == pytest.approx(error / (1 - 2 / np.pi))
+
+
+def test_a_simulated_cell_is_checked_and_scored_without_rows_of_length_d():
+    cell = components(f"teacher=abs d=100000 source=simulated trace=true {NARROW}e-3")
+    (spec,) = request.read(None, ["d=100000"], [], sweep=False).specs
+    assert preflight.check(spec, cell, 100, (2e9, "this test")).memory < 2e9
+    tracemalloc.start()
+    metrics, peak = fitting.run(cell, 100).point.metrics, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 60 * 8 * 10**5 and 0 < metrics["alignment"] < 1e-3
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
-"""Stochastic gradient descent on square loss, in one pass over the samples."""
+"""Stochastic gradient descent, in one pass over the samples."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
@@ -10,8 +11,13 @@ import numpy as np
 
 from fpca.core.activations import activation_named
 from fpca.core.network import Network
-from fpca.core.source import Blocks, Rows, Source
-from fpca.dynamics.sgd import Course, Reader, Runs, Snapshot
+from fpca.core.predictor import Predictor
+from fpca.core.source import Blocks, Latent, Rows, Source
+from fpca.core.subspace import Subspace
+from fpca.dynamics.course import Course
+from fpca.dynamics.folding import Folding
+from fpca.dynamics.sgd import PIECE, Reader, Runs, Snapshot
+from fpca.dynamics.stages import stages
 from fpca.estimators.base import Predicting, Staged
 from fpca.estimators.baselines.kernel import Ridge
 from fpca.numerics import checks, copies
@@ -20,21 +26,29 @@ from fpca.numerics.types import Array
 
 _STEPS = 2.0 ** np.arange(-8, -1)
 _JUDGED = 0.1  # the last share of the pass, on which the step sizes are compared
-_MOST_STAGES = 70  # in a pass over 10⁸ samples
 _MOST = {"gradient_noise": 1000, "step_exponent": 8, "cooling": 1, "ridge_share": 1}
-_OF_THE_COURSE = ("gradient_noise", "cooling", "bias", "frozen", "unit_rows")
+_MOST |= {"weight_decay": 10**6}
+_OF_THE_COURSE = (
+    "gradient_noise",
+    "cooling",
+    "bias",
+    "frozen",
+    "unit_rows",
+    "loss",
+    "weight_decay",
+)
 
 
 class OnlineSGD(Predicting, Staged):
     """A network with one hidden layer, trained by SGD that sees each sample once.
 
-    Each step subtracts the step size times the gradient of ½·mean (F̂ − y)² over a batch. The
+    Each step subtracts the step size times the gradient of the mean `loss` over a batch. The
     defaults make a strong rival. The other settings give SGD as Saad and Solla (1995) or Ben Arous,
     Gheissari and Jagannath (2021) analyse it.
 
     Unless `step` is given, several step sizes run side by side on the same pass. The one that is
-    kept has the least loss on the last tenth of the distinct rows. Each batch is scored before it
-    is learned from, so tuning takes no samples. `staged_fit` then shows the run that was kept.
+    kept has the least square loss on the last tenth of the distinct rows. Each batch is scored
+    before it is learned from, so tuning takes no samples. `staged_fit` shows the run that was kept.
 
     Parameters
     ----------
@@ -55,7 +69,7 @@ class OnlineSGD(Predicting, Staged):
     cooling
         The last share of the pass, over which the step falls to zero. 0 keeps it constant.
     activation
-        'relu', 'tanh', 'erf' or 'gelu'.
+        'relu', 'tanh', 'erf', 'gelu' or a formula in u.
     bias
         Whether the layers have biases.
     frozen
@@ -70,6 +84,15 @@ class OnlineSGD(Predicting, Staged):
     ridge_share
         The last share of the samples, which SGD leaves for a ridge regression that then replaces
         the second layer.
+    loss
+        'square' for ½·(F̂ − y)², or 'correlation' for −y·F̂.
+    weight_decay
+        The λ of a penalty ½·λ·‖weights‖² on each layer that is trained. Biases do not decay.
+    start_overlap
+        Each unit's squared cosine with `subspace` at the start, where its coordinates in it are
+        positive. None leaves the start random.
+    subspace
+        The teacher's `Subspace`, which must be told for `start_overlap` and serves nothing else.
 
     Attributes
     ----------
@@ -81,6 +104,9 @@ class OnlineSGD(Predicting, Staged):
         The step size, as chosen or after the division by a power of d.
     n_samples_seen_
         The number of samples used so far.
+    training_mse_
+        The mean square error on the latest batches, each just before a step on it. If one batch
+        holds all the samples, it is that of the present network.
     course_
         The start and the rule of the run, or None if whitening or ridge took part in it.
     stop_reason_
@@ -110,6 +136,10 @@ class OnlineSGD(Predicting, Staged):
         start_norms: Sequence[float] = (3.0, 3.0),
         standardise: bool = True,
         ridge_share: float = 0.0,
+        loss: str = "square",
+        weight_decay: float = 0.0,
+        start_overlap: float | None = None,
+        subspace: Subspace | None = None,
     ) -> None:
         self.width = width
         self.batch_size = batch_size
@@ -126,9 +156,22 @@ class OnlineSGD(Predicting, Staged):
         self.start_norms = start_norms
         self.standardise = standardise
         self.ridge_share = ridge_share
+        self.loss = loss
+        self.weight_decay = weight_decay
+        self.start_overlap = start_overlap
+        self.subspace = subspace
+
+    @property
+    def network_(self) -> Network:  # type: ignore[override]
+        """The learned network on R^d. A simulation builds it only when it is asked for."""
+        predictor: Any = vars(self).get("predictor_")
+        if predictor is None:
+            raise AttributeError("network_ exists only after a fit.")
+        frame = predictor.projection
+        return predictor.link if frame is None else predictor.link.after(frame)
 
     def fit_source(self, source: Source) -> Self:
-        """Learn from a `source` of rows, such as a stream, in memory that does not grow with n."""
+        """Learn from a stream of rows or from a simulation, in memory that does not grow with n."""
         with self._all_or_nothing():
             self.n_features_in_ = source.d
             self._fit(source)
@@ -142,16 +185,20 @@ class OnlineSGD(Predicting, Staged):
 
     def preflight(self, source: Source) -> Cost:
         """Check the settings, and return the memory that a fit on `source` needs."""
-        if not isinstance(source, Blocks):
-            raise ValueError("SGD learns from the rows themselves: use source=rows or stream.")
+        if not isinstance(source, Blocks | Latent):
+            raise ValueError("This source gives SGD nothing: use source=rows, stream or simulated.")
         self._check()
         if self._for_ridge(source) == source.n:
             raise ValueError(f"ridge_share leaves SGD none of the {source.n} samples.")
-        width, runs = int(self.width), len(_STEPS) if self.step is None else 1
+        self._check_start(source.d)
+        width, runs, folding = int(self.width), len(self._sizes(source.d)), self._folding(source)
+        d, steps = folding.columns if folding else source.d, source.n * int(self.repeats)
         held = min(int(self.batch_size or source.n) + self._for_ridge(source), source.n)
-        networks = (16 + 4 * _MOST_STAGES * (runs > 1)) * runs * width * source.d
-        rows = 32 * held * (source.d + runs * width)
-        return Cost(networks + rows + 40 * source.n * source.in_memory)
+        kept = 4 + (runs > 1) * len(list(stages(steps)))
+        networks = (8 if folding else 4) * kept * runs * width * d
+        frame = 40 * (folding.fixed + width) * source.d if folding else 0
+        rows = 32 * held * (d + width) + 24 * PIECE
+        return Cost(networks + frame + rows + 40 * source.n * source.in_memory)
 
     def _check(self) -> None:
         checks.whole("width", self.width)
@@ -171,8 +218,22 @@ class OnlineSGD(Predicting, Staged):
         for name in ("bias", "frozen", "unit_rows", "standardise"):
             if getattr(self, name) not in (True, False):
                 raise ValueError(f"{name} must be true or false, not {getattr(self, name)!r}.")
+        if self.loss not in ("square", "correlation"):
+            raise ValueError(f"loss must be square or correlation, not {self.loss!r}.")
         if len(checks.positives("start_norms", self.start_norms)) != 2:
             raise ValueError(f"start_norms needs one norm for each layer, not {self.start_norms}.")
+
+    def _check_start(self, d: int) -> None:
+        if (overlap := self.start_overlap) is None:
+            return
+        if isinstance(overlap, bool) or not (isinstance(overlap, Real) and 0 <= overlap <= 1):
+            raise ValueError(f"start_overlap must be a number from 0 to 1, not {overlap!r}.")
+        if self._whitening:
+            raise ValueError("start_overlap would not hold after whitening: set whiten to false.")
+        if not isinstance(self.subspace, Subspace) or self.subspace.basis.shape[1] != d:
+            raise ValueError(f"start_overlap needs subspace=teacher.subspace, with d={d}.")
+        if self.subspace.dim == d and overlap < 1:
+            raise ValueError(f"The teacher reads all {d} directions, so every overlap is 1.")
 
     def _fit(self, rows: Source) -> None:
         for _ in self._stages(rows, every=False):
@@ -181,11 +242,15 @@ class OnlineSGD(Predicting, Staged):
     def _stages(self, rows: Any, every: bool = True) -> Iterator[int]:
         self.preflight(rows)
         # A teacher drawn from the same seed would otherwise lie along the first rows of the start.
-        rng, reader = self._rng().spawn(1)[0], Reader(rows)
-        course = self._course(rows, rng)
-        runs = Runs(course, _STEPS if self.step is None else np.array([course.step]), rng)
-        stages = runs.stages(reader, _late(rows) if self.step is None else None)
-        states: Iterable[Snapshot] = (runs.snapshot() for _ in stages if every or runs.is_over)
+        rng, folding, frame = self._rng().spawn(1)[0], self._folding(rows), None
+        blocks = partial(rows.completed, folding.rows, folding.at_once) if folding else rows.blocks
+        course = short = self._course(rows, Reader(blocks()), rng)
+        if folding:
+            frame = folding.frame(rows.subspace, course.start, rng)
+            short = replace(course, start=course.start.after(frame[: folding.fixed].T))
+        reader, judges = Reader(blocks()), _late(rows) if self.step is None else None
+        runs = Runs(short, self._sizes(rows.d), reader, rng, judges, folding)
+        states: Iterable[Snapshot] = runs.through(stages(course.steps) if every else [course.steps])
         if self.step is None:  # which run to show is known only at the end
             states = list(states)
         best = runs.best()
@@ -194,30 +259,48 @@ class OnlineSGD(Predicting, Staged):
         self.course_ = replace(course, step=self.step_) if is_all else None
         for state in states:
             network = runs.network(best, state)
-            self._show(network or Network.constant(course.mean, rows.d), state.seen)
+            constant = Network.constant(course.mean, rows.d if frame is None else len(frame))
+            loss = float(state.weights.loss[best]) * course.scale**2 if network else math.inf
+            self._show(network or constant, frame, course.seen(state.steps), loss)
             self.stop_reason_ = None if network else "diverged"
             yield state.steps
         if network and self.ridge_share:
-            self._show(_with_ridge(network, *reader.take(rows.n - course.n)), rows.n)
+            X, y = reader.take(rows.n - course.n)
+            if folding:  # the short rows belong to a block of steps, and ridge needs whole ones
+                X = np.c_[X[:, : folding.k], rng.normal(size=(len(y), network.inputs - folding.k))]
+            network = _with_ridge(network, X, y)
+            self._show(network, frame, rows.n, float(np.mean((network(X) - y) ** 2)))
             yield state.steps + 1
 
-    def _show(self, network: Network, seen: int) -> None:
+    def _show(self, network: Network, frame: Array | None, seen: int, loss: float) -> None:
         if self._whitening:
             network = network.after(self._whitening.matrix.T, self._whitening.shift)
-        self.network_, self.n_samples_seen_ = network, seen
+        self.predictor_ = Predictor(network, frame)
+        self.n_samples_seen_, self.training_mse_ = seen, loss
 
-    def _course(self, source: Blocks, rng: np.random.Generator) -> Course:
+    def _course(self, source: Source, reader: Reader, rng: np.random.Generator) -> Course:
         n, d, width = source.n - self._for_ridge(source), source.d, int(self.width)
         batch = n if self.batch_size is None else int(self.batch_size)
         first, second = (norm / math.sqrt(width) for norm in self.start_norms)
         hidden = rng.normal(0, first / math.sqrt(d), (width, d))
         if self.unit_rows:
             hidden /= np.linalg.norm(hidden, axis=1, keepdims=True)
+        if self.start_overlap is not None and self.subspace:
+            hidden = _tilted(hidden, self.subspace, self.start_overlap)
         start = Network([hidden, second * (-1.0) ** np.arange(width)], None, self.activation)
-        mean, scale = _label_moments(source) if self.standardise else (0.0, 1.0)
-        step = math.nan if self.step is None else self.step / d**self.step_exponent
+        mean, scale = _label_moments(source, reader) if self.standardise else (0.0, 1.0)
         rule = {name: getattr(self, name) for name in _OF_THE_COURSE}
-        return Course(start, mean, scale, n, step, batch, int(self.repeats), **rule)
+        return Course(start, mean, scale, n, self._sizes(d)[0], batch, int(self.repeats), **rule)
+
+    def _sizes(self, d: int) -> Array:
+        return _STEPS if self.step is None else np.array([self.step / d**self.step_exponent], float)
+
+    def _folding(self, source: Source) -> Folding | None:
+        if not isinstance(source, Latent):
+            return None
+        n, runs = source.n - self._for_ridge(source), len(self._sizes(source.d))
+        steps = min(int(self.batch_size or n), n), int(self.repeats), bool(self.gradient_noise)
+        return Folding(source.d, source.subspace.dim, int(self.width), runs, *steps)
 
     def _for_ridge(self, source: Source) -> int:
         return math.ceil(self.ridge_share * source.n)
@@ -238,7 +321,7 @@ class ReusedSGD(OnlineSGD):
         As in `OnlineSGD`.
     step_exponent, cooling, activation, bias, frozen, unit_rows
         As in `OnlineSGD`.
-    start_norms, standardise, ridge_share
+    start_norms, standardise, ridge_share, loss, weight_decay, start_overlap, subspace
         As in `OnlineSGD`.
     """
 
@@ -264,6 +347,10 @@ class ReusedSGD(OnlineSGD):
         start_norms: Sequence[float] = (3.0, 3.0),
         standardise: bool = True,
         ridge_share: float = 0.0,
+        loss: str = "square",
+        weight_decay: float = 0.0,
+        start_overlap: float | None = None,
+        subspace: Subspace | None = None,
     ) -> None:
         super().__init__(
             *(width, batch_size, gradient_noise, step, whiten, random_state),
@@ -276,6 +363,10 @@ class ReusedSGD(OnlineSGD):
             start_norms=start_norms,
             standardise=standardise,
             ridge_share=ridge_share,
+            loss=loss,
+            weight_decay=weight_decay,
+            start_overlap=start_overlap,
+            subspace=subspace,
         )
         self.repeats = repeats
 
@@ -284,17 +375,29 @@ class ReusedSGD(OnlineSGD):
         super()._check()
 
 
-def _label_moments(source: Blocks) -> tuple[float, float]:
+def _label_moments(source: Source, reader: Reader) -> tuple[float, float]:
     """Return the mean and the standard deviation of the first blocks whose labels differ."""
     first = None
-    for _, y in source.blocks():
+    for start in range(0, source.n, source.block_rows):
+        _, y = reader.take(min(source.block_rows, source.n - start))
         first = y if first is None else first
         if np.ptp(labels := np.concatenate([first, y])):
             return float(labels.mean()), float(labels.std())
     raise ValueError("The labels y are constant, so they depend on no direction.")
 
 
-def _late(source: Blocks) -> Callable[[Array], Array]:
+def _tilted(rows: Array, subspace: Subspace, overlap: float) -> Array:
+    """Return the `rows` turned towards the `subspace` until their squared cosine is `overlap`."""
+    parts = np.abs(subspace.coordinates(rows)) @ subspace.basis, subspace.reject(rows)
+    inside, outside = (part / _lengths(part).clip(1e-300) for part in parts)
+    return _lengths(rows) * (math.sqrt(overlap) * inside + math.sqrt(1 - overlap) * outside)
+
+
+def _lengths(rows: Array) -> Array:
+    return np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def _late(source: Source) -> Callable[[Array], Array]:
     """Return a test of whether rows, given by their numbers, judge the step sizes.
 
     A copy of an earlier row never does, since a run that had memorised the row would look best.

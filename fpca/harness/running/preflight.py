@@ -4,6 +4,8 @@ import bisect
 from contextlib import suppress
 from typing import Any
 
+from fpca.data import Simulated
+from fpca.estimators.baselines.online_sgd import OnlineSGD
 from fpca.harness.config.spec import Spec
 from fpca.harness.running import memory
 from fpca.harness.trial.build import Components
@@ -68,6 +70,8 @@ def _cost(estimator: Any, source: Any) -> Cost:
         raise ValueError(f"{type(estimator).__name__} needs its rows in memory: use source=rows.")
     # An estimator that states no cost is taken to copy its rows once.
     own = estimator.preflight(source) if hasattr(estimator, "preflight") else Cost(source.memory)
+    if isinstance(source, Simulated) and isinstance(estimator, OnlineSGD):  # it draws no row of R^d
+        return Cost(own.memory + memory.INTERPRETER)
     fixed = memory.INTERPRETER + 8 * _SCORING_ROWS * source.d
     return Cost(own.memory + source.memory + fixed, own.net_size)
 

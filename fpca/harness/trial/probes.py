@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,16 +18,19 @@ _COLUMNS = ("run_id", "n", "status", "error", "stop_reason", "code", "csq", "lab
 _OF_SAVEZ = ("file", "allow_pickle")  # NumPy cannot save an array under its own keywords
 
 
-def measure(components: Components, model: Any, taken: Iterable[str]) -> dict[str, Any]:
+def measure(
+    components: Components, model: Any, taken: Iterable[str], is_training: bool = False
+) -> dict[str, Any]:
     """Return the numbers and arrays that the cell's probes give, by name.
 
     A name that is `taken`, is a setting's or a metric's, or comes from several probes gets the
-    probe's key in front, as in `first/overlap`.
+    probe's key in front, as in `first/overlap`. While the model `is_training`, a probe that reads
+    an attribute which it does not yet have gives nothing.
     """
-    results = {
-        key: _checked(key, probe(components.task.teacher, model, components.rng("probes")))
-        for key, probe in components.component("probes").items()
-    }
+    results, teacher = {}, components.task.teacher
+    for key, probe in components.component("probes").items():
+        with suppress(*[AttributeError] * is_training):
+            results[key] = _checked(key, probe(teacher, model, components.rng("probes")))
     reserved = {*taken, *METRICS, *_COLUMNS, *_OF_SAVEZ, *components.config}
     uses = Counter(name for result in results.values() for name in result)
     values: dict[str, Any] = {}

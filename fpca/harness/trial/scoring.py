@@ -1,6 +1,6 @@
 """The metrics of a fitted estimator. No estimator scores itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,20 @@ from fpca import theory
 from fpca.core.network import Network
 from fpca.core.predictor import Predictor
 from fpca.core.rounds import Round
+from fpca.core.source import Blocks
 from fpca.core.subspace import Subspace, overlap, subspace_error
 from fpca.data import Task, scores_on, test_scores
+from fpca.data.task import TEST_ROWS
 from fpca.estimators import Spectral
 from fpca.harness.trial.build import Components
 from fpca.harness.trial.probes import storable
+from fpca.harness.trial.reduction import Reduction
+from fpca.messages.quadrature import matrix_power
 from fpca.numerics.types import Array
 from fpca.teachers import units
 
+Samples = Iterable[tuple[Array, Array]]
+_MAX_Q = 128  # units, for which Q already takes 4 MB in a trace
 _OF_A_ROUND = (
     *("eigengap", "top_eigenvalue", "noise_edge", "kept", "threshold"),
     *("loss", "net_size", "candidates_tried", "order", "directions_added"),
@@ -28,12 +34,9 @@ def score(components: Components, model: Any, n: int) -> dict[str, Any]:
     """Return the numbers and arrays of a fit by name. None stands for one that does not apply."""
     task = components.task
     values = {"eigenvalues": getattr(model, "eigenvalues_", None)}
-    values |= _of_network(task, model, lambda: _some_inputs(components))
-    values |= _directions(task, model) | _units(task, model)
+    values |= Scorer(components, n, is_reused=False)(model) | _units(task, model)
     if np.size(outliers := getattr(model, "outliers_", [])):
         values["set_aside"] = np.mean(outliers)
-    if hasattr(model, "predict"):
-        values |= test_scores(task, model.predict, components.rng("test"), _read_by(model))
     filter_ = model.filter if isinstance(model, Spectral) and model.order == 2 else None
     if filter_ is not None and task.teacher and task.is_ideal:
         values["predicted_overlap"] = theory.predicted_overlap(
@@ -43,18 +46,47 @@ def score(components: Components, model: Any, n: int) -> dict[str, Any]:
     return values | _stages(getattr(model, "stages_", []))
 
 
-def scorer(components: Components) -> Callable[[Any], dict[str, float]]:
-    """Return a function that gives the metrics of a trace, on test rows that are drawn once."""
-    task = components.task
-    blocks = list(task.test_rows(components.rng("test")))
+class Scorer:
+    """Gives the scores that a fit on n samples has at each step of a trace, and at its end.
 
-    def metrics(model: Any) -> dict[str, float]:
-        values = _of_network(task, model, lambda: blocks[0][0]) | _directions(task, model)
+    If it `is_reused`, it draws its rows once and keeps them.
+    """
+
+    def __init__(self, components: Components, n: int, is_reused: bool = True) -> None:
+        self._components, self._n, self._is_reused = components, n, is_reused
+        self._reduction, self._kept = Reduction(components.task), dict[Task | None, Samples]()
+
+    def __call__(self, model: Any, is_step: bool = False) -> dict[str, Any]:
+        """Return the scores by name. A step of a trace has M and Q, and no `components`."""
+        task, small = self._reduction(model)
+        values = _of_network(task, small, lambda: next(iter(self._test_rows(task)))[0], is_step)
+        values |= _directions(task, small)
         if hasattr(model, "predict"):
-            values |= scores_on(task, blocks, model.predict)
-        return {name: float(value) for name, value in values.items() if not np.ndim(value)}
+            values |= scores_on(task, self._test_rows(task, small), small.predict)
+            if (error := self._training_error(model)) is not None:
+                values["training_loss"] = error / task.variance
+        if is_step:
+            values.pop("components", None)
+        return values
 
-    return metrics
+    def _test_rows(self, task: Task, model: Any = None) -> Samples:
+        within = None if self._is_reused else _read_by(model)
+        return self._rows(task, lambda: task.test_rows(self._components.rng("test"), within))
+
+    def _training_error(self, model: Any) -> float | None:
+        """Return the mean square error on the training rows, or that which a single pass kept."""
+        if hasattr(model, "training_mse_"):
+            return float(model.training_mse_)
+        if not isinstance(source := self._components.source(self._n), Blocks):
+            return None
+        blocks = self._rows(None, lambda: source.blocks(TEST_ROWS))
+        errors = np.concatenate([np.ravel(model.predict(X.copy())) - y for X, y in blocks])
+        return float(np.mean(errors**2))
+
+    def _rows(self, key: Task | None, draw: Callable[[], Samples]) -> Samples:
+        if self._is_reused and key not in self._kept:
+            self._kept[key] = list(draw())
+        return self._kept.get(key) or draw()
 
 
 def leaps(task: Task, cache: Path | None) -> dict[str, Any]:
@@ -75,7 +107,7 @@ def nothing_learned(components: Components, model: Any) -> dict[str, Any]:
     if hasattr(model, "transform"):
         values["n_components"] = 0
         if task.teacher:
-            values |= {"overlap": 0.0, "subspace_error": 1.0}
+            values |= _angles(task, Subspace.zero(task.d))
     return values
 
 
@@ -109,21 +141,22 @@ def _read_by(model: Any) -> Subspace | None:
     return Subspace.spanned_by(rows) if rows is not None and is_small else None
 
 
-def _some_inputs(components: Components) -> Array:
-    return next(components.task.test_rows(components.rng("test")))[0]
-
-
-def _of_network(task: Task, model: Any, inputs: Callable[[], Array]) -> dict[str, Any]:
+def _of_network(
+    task: Task, model: Any, inputs: Callable[[], Array], overlaps: bool
+) -> dict[str, Any]:
     """Return a network's `alignment` and, if it states no directions, those of its gradients.
 
     These are the k leading directions of E[∇F̂∇F̂ᵀ] over the rows that `inputs` gives.
     """
     if not (task.teacher and (network := network_of(model))):
         return {}
-    truth = Subspace.spanned_by(task.whitened(task.teacher.subspace.basis))
-    first = task.whitened(network.weights[0])
-    inside, total = np.sum(truth.coordinates(first) ** 2), np.sum(first**2)
-    values = {"alignment": inside / total if total else 0.0}
+    (truth, axes), first = _truth(task), task.whitened(network.weights[0])
+    M, total = truth.coordinates(first), np.sum(first**2) or 1.0
+    values = {"alignment": np.sum(M**2) / total}
+    values |= {f"alignment/{J}": np.sum((M @ axis) ** 2) / total for J, axis in axes.items()}
+    if overlaps:
+        values["M"] = M
+        values |= {"Q": (first @ first.T).astype(np.float32)} if len(first) <= _MAX_Q else {}
     if hasattr(model, "components_"):
         return values
     # The gradient is the first layer's rows, weighted by the slopes at its units.
@@ -132,11 +165,21 @@ def _of_network(task: Task, model: Any, inputs: Callable[[], Array]) -> dict[str
     )
     slopes = of_units.gradients(inputs() @ network.weights[0].T)
     _, sizes, directions = np.linalg.svd(np.linalg.qr(slopes, mode="r") @ first, False)
-    found = Subspace(directions[sizes > 1e-12 * sizes[0]][: truth.dim])
-    return values | {
-        "overlap": overlap(truth, found),
-        "subspace_error": subspace_error(truth, found),
-    }
+    return values | _angles(task, Subspace(directions[sizes > 1e-12 * sizes[0]][: truth.dim]))
+
+
+def _truth(task: Task) -> tuple[Subspace, dict[int, Array]]:
+    """Return U for whitened inputs, and the coordinates of the link in its basis."""
+    teacher: Any = task.standard_teacher or task.teacher
+    rows = task.whitened(teacher.subspace.basis)
+    return Subspace(matrix_power(rows @ rows.T, -0.5) @ rows), teacher.axes
+
+
+def _angles(task: Task, found: Subspace) -> dict[str, float]:
+    truth, axes = _truth(task)
+    cosines = truth.coordinates(found.basis)
+    values = {"overlap": overlap(truth, found), "subspace_error": subspace_error(truth, found)}
+    return values | {f"overlap/{J}": np.sum((cosines @ axis) ** 2) for J, axis in axes.items()}
 
 
 def _directions(task: Task, model: Any) -> dict[str, Any]:
@@ -148,16 +191,13 @@ def _directions(task: Task, model: Any) -> dict[str, Any]:
         return Subspace.spanned_by(task.whitened(rows))
 
     values: dict[str, Any] = {}
-    truth = task.teacher and span(task.teacher.subspace.basis)
     rows: Any = getattr(model, "components_", None)
     if np.ndim(rows) == 2 and np.shape(rows)[1] == task.d:
         found = span(rows)
         values |= {"components": rows, "n_components": getattr(model, "n_found_", found.dim)}
-        if truth:
-            values["overlap"] = overlap(truth, found)
-            values["subspace_error"] = subspace_error(truth, found)
-    if truth and hasattr(model, "spectral_components_"):
-        values["spectral_overlap"] = overlap(truth, span(model.spectral_components_))
+        values |= _angles(task, found) if task.teacher else {}
+    if task.teacher and hasattr(model, "spectral_components_"):
+        values["spectral_overlap"] = overlap(_truth(task)[0], span(model.spectral_components_))
     return values
 
 

@@ -1,38 +1,24 @@
 """Scoring an estimator while it trains."""
 
-import copy
 import math
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Iterable
+from contextlib import nullcontext
 from numbers import Real
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from fpca.core.network import Network
-from fpca.core.predictor import Predictor
-from fpca.core.subspace import Subspace
-from fpca.data import InputLaw, Synthetic
-from fpca.dynamics.sgd import Course
-from fpca.dynamics.stages import next_stage
+from fpca.dynamics.stages import next_stage, per_decade
 from fpca.estimators.told import BayesAMP
-from fpca.harness.trial import scoring
+from fpca.harness.trial import probes
 from fpca.harness.trial.build import Components
-from fpca.messages.quadrature import gaussian_draws
+from fpca.harness.trial.scoring import Scorer
 from fpca.numerics.types import Array
 from fpca.theory import amp_limit
-from fpca.theory.sgd import reduced, sgd_limit
+from fpca.theory.sgd import sgd_limit, why_no_limit
 
-_FEW = 512  # coordinates, which a block of quasi-random test rows can still cover
-
-
-class _EvenGaussian(InputLaw):
-    """Quasi-random rows of N(0, I), whose sampling error does not hide a run's gap to its limit."""
-
-    def draw(self, n: int, d: int, rng: np.random.Generator) -> Array:
-        return gaussian_draws(1, 2 ** math.ceil(math.log2(n)), d, rng)[0, :n]
+_CLOCKS = ("step", "samples_seen")
 
 
 class Tracer:
@@ -42,79 +28,91 @@ class Tracer:
     ----------
     seconds
         The time spent scoring, which is no part of the estimator's own time.
+    notes
+        Under `no_ode`, why a run of SGD lacks its ODE. `columns` finds that out.
     """
 
     def __init__(self, components: Components, model: Any, n: int) -> None:
         self._components, self._model, self._n = components, model, n
-        self._task, self.seconds = components.task, 0.0
-        self._rows: dict[int, dict[str, float]] = {}
-        self._scorers: dict[int, Callable[[Any], dict[str, float]]] = {}
+        self.seconds, self.notes = 0.0, dict[str, str]()
+        self._scorer = Scorer(components, n)
+        self._rows: dict[int, dict[str, Any]] = {}
+        self._limit: dict[str, Array] = {}
 
     def follow(self, stages: Iterable[Any]) -> None:
         """Run the `stages` of the fit to their end, and score some of them and the final state."""
-        step, due = -1, 0
-        for given in stages:
-            step = _checked(given, max(step, 0))
-            if step >= due:
-                self._score(step)
-                due = next_stage(step)
+        step, due, count = -1, 0, self._components.config["trace"]
+        with nullcontext() if count is True else per_decade(count):
+            for given in stages:
+                step = _checked(given, max(step, 0))
+                if step >= due:
+                    self._score(step)
+                    due = next_stage(step)
         if step >= 0:
             self._score(step)  # again, since a fit may finish its work after its last yield
 
     def columns(self, final: dict[str, float]) -> dict[str, list[float]]:
-        """Return the trace, with theory's prediction where there is one. A gap is NaN.
+        """Return the trace's numbers, with theory's prediction where there is one. A gap is NaN.
 
-        It ends on the `final` metrics of the fit, which may have come from other test rows.
+        It ends on the `final` metrics of the fit.
         """
-        if not (rows := list(self._rows.values())):
+        rows = [{k: v for k, v in row.items() if not np.ndim(v)} for row in self._rows.values()]
+        if not rows:
             return {}
-        rows[-1] = {name: final.get(name, value) for name, value in rows[-1].items()}
+        rows[-1] |= {name: final[name] for name in rows[-1].keys() & final.keys() - {*_CLOCKS}}
         names = dict.fromkeys(name for row in rows for name in row)
         trace = {name: [row.get(name, math.nan) for row in rows] for name in names}
-        predicted = self._predicted(np.array(trace["step"]))
-        return trace | {name: values.tolist() for name, values in predicted.items()}
+        self._limit = self._predicted(np.array(trace["step"]))
+        return trace | {name: one.tolist() for name, one in self._limit.items() if one.ndim == 1}
+
+    def arrays(self) -> dict[str, Array]:
+        """Return each array of the trace as `trace/NAME`, with a first axis for `trace/step`.
+
+        One that changes its shape, or that some steps lack, is given as `trace/NAME/STEP`.
+        """
+        found = {f"predicted_{name}": one for name, one in self._limit.items() if one.ndim > 1}
+        for name in dict.fromkeys(name for row in self._rows.values() for name in row):
+            each = {
+                step: row[name] for step, row in self._rows.items() if np.ndim(row.get(name, 0))
+            }
+            if len(each) == len(self._rows) and len(set(map(np.shape, each.values()))) == 1:
+                found[name] = np.array(list(each.values()))
+            else:
+                found |= {f"{name}/{step}": one for step, one in each.items()}
+        found |= {"step": np.array(list(self._rows))} if found else {}
+        return {f"trace/{name}": one for name, one in found.items()}
 
     def _score(self, step: int) -> None:
         start = time.perf_counter()
-        row: dict[str, float] = {"step": step}
+        row: dict[str, Any] = {"step": step}
         if (seen := getattr(self._model, "n_samples_seen_", None)) is not None:
             row["samples_seen"] = int(seen)
-        if small := self._reduced():
-            row |= self._scorer(small.inputs)(SimpleNamespace(network_=small, predict=small))
-        else:
-            row |= self._scorer(self._task.d)(self._model)
+        row |= self._scorer(self._model, is_step=True)
+        taken = [*row, *_CLOCKS, "predicted_M", "predicted_Q"]
+        for name, value in probes.measure(self._components, self._model, taken, True).items():
+            if value is not None:  # an array is copied, since the model may go on to change it
+                row[name] = np.array(value) if np.ndim(value) else float(value)
         self._rows[step] = row
         self.seconds += time.perf_counter() - start
 
-    def _reduced(self) -> Network | None:
-        """Return a network on x in fewer coordinates, where it is scored in a time free of d."""
-        task, predictor = self._task, getattr(self._model, "predictor_", None)
-        if not (task.teacher and task.is_ideal and isinstance(predictor, Predictor)):
-            return None
-        if hasattr(self._model, "components_") or not (network := scoring.network_of(self._model)):
-            return None
-        is_narrow = task.teacher.k + len(network.weights[0]) < min(task.d, _FEW)
-        return reduced(network, task.teacher.subspace) if is_narrow else None
-
-    def _scorer(self, d: int) -> Callable[[Any], dict[str, float]]:
-        """Return the scorer of the task or, for a smaller d, of its teacher on the first axes."""
-        if d not in self._scorers:
-            components = copy.copy(self._components)
-            if d < self._task.d and (teacher := self._task.teacher):
-                on_axes = replace(teacher, subspace=Subspace(np.eye(teacher.k, d)))
-                components.task = Synthetic(on_axes, _EvenGaussian())
-            self._scorers[d] = scoring.scorer(components)
-        return self._scorers[d]
-
     def _predicted(self, steps: Array) -> dict[str, Array]:
-        task, model = self._task, self._model
-        if not (task.teacher and task.is_ideal):
+        task, model = self._components.task, self._model
+        teacher = task.teacher if task.is_ideal else None
+        if isinstance(model, BayesAMP) and teacher:
+            return amp_limit(teacher, self._n, steps, task.noise)
+        if not hasattr(model, "course_"):
             return {}
-        if isinstance(course := getattr(model, "course_", None), Course):
-            return sgd_limit(course, task.teacher, steps, task.noise)
-        if isinstance(model, BayesAMP):
-            return amp_limit(task.teacher, self._n, steps, task.noise)
-        return {}
+        if reason := why_no_limit(model.course_, teacher):
+            self.notes["no_ode"] = reason
+        if reason or not teacher:
+            return {}
+        limit = sgd_limit(model.course_, teacher, steps, task.noise)
+        if np.isnan(limit["predicted_alignment"][-1]):
+            self.notes["no_ode"] = (
+                "The ODE ends early, since it diverges or becomes too costly to follow: lower "
+                "estimator.step or samples."
+            )
+        return limit
 
 
 def _checked(step: Any, least: int) -> int:
