@@ -16,8 +16,8 @@ from fpca.dynamics.folding import Folding
 SMALL = {"start_norms": (1, 1), "whiten": False}
 # d, n and the model. The steps are large, so that the directions off U matter.
 LAWS = {
-    "plain": (16, 40, OnlineSGD(2, 1, step=0.08, activation="erf", **SMALL)),
-    "on the sphere": (14, 40, ReusedSGD(3, 2, 3, step=0.2, unit_rows=True, **SMALL)),
+    "plain": (150, 100, OnlineSGD(2, 1, step=0.01, activation="erf", **SMALL)),
+    "on the sphere": (60, 40, ReusedSGD(3, 2, 3, step=0.06, unit_rows=True, **SMALL)),
     "noisy": (20, 12, ReusedSGD(2, 2, 2, 0.3, step=0.2, weight_decay=0.3, **SMALL)),
     "tuned": (40, 64, OnlineSGD(2, 4, cooling=0, **SMALL)),
     "one batch and ridge": (30, 24, ReusedSGD(3, 3, None, step=0.5, ridge_share=0.5, **SMALL)),
@@ -78,7 +78,7 @@ def test_a_fold_keeps_every_product_and_a_diverged_run_spoils_no_other():
 @pytest.mark.parametrize("name", ["plain", "on the sphere", "noisy", "tuned"])
 def test_pauses_change_no_simulation(name):
     d, _, model = LAWS[name]
-    source = Simulated(teachers.absolute(3 * d, np.random.default_rng(0)), 301)
+    source = Simulated(teachers.absolute(d + 40, np.random.default_rng(0)), 301)
     model = clone(model).set_params(step=model.step and 0.01)
     plain = clone(model).fit_source(source)
     assert len(list(model.staged_fit_source(source))) > 15

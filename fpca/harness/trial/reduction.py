@@ -33,10 +33,14 @@ class _Fitted:
 
 
 class Reduction:
-    """Gives a narrow network on a `task` of Gaussian inputs a smaller twin of the same scores."""
+    """Gives a network on a `task` of Gaussian inputs a smaller twin of the same scores.
 
-    def __init__(self, task: Task) -> None:
-        self._task, self._tasks = task, dict[int, Task]()
+    It does so for a network behind a projection, as that of a simulation is. If it `is_eager`, it
+    also does so for any network whose first layer is narrow.
+    """
+
+    def __init__(self, task: Task, is_eager: bool) -> None:
+        self._task, self._is_eager, self._tasks = task, is_eager, dict[int, Task]()
         self._projection: tuple[Array, Array] | None = None
 
     def __call__(self, model: Any) -> tuple[Task, Any]:
@@ -50,7 +54,7 @@ class Reduction:
         if type(network) is not Network or model.predictor_.shift is not None:
             return task, model
         subspace, d = teacher.subspace, teacher.k + len(network.weights[0])
-        if rows is None and d >= task.d:
+        if rows is None and not (self._is_eager and d < task.d):
             return task, model
         if rows is not None:
             network = network.after(self._short(rows, subspace))

@@ -54,7 +54,8 @@ class Scorer:
 
     def __init__(self, components: Components, n: int, is_reused: bool = True) -> None:
         self._components, self._n, self._is_reused = components, n, is_reused
-        self._reduction, self._kept = Reduction(components.task), dict[Task | None, Samples]()
+        self._reduction = Reduction(components.task, is_eager=is_reused)
+        self._kept: dict[Task | None, Samples] = {}
 
     def __call__(self, model: Any, is_step: bool = False) -> dict[str, Any]:
         """Return the scores by name. A step of a trace has M and Q, and no `components`."""

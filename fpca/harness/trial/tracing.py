@@ -54,7 +54,7 @@ class Tracer:
     def columns(self, final: dict[str, float]) -> dict[str, list[float]]:
         """Return the trace's numbers, with theory's prediction where there is one. A gap is NaN.
 
-        It ends on the `final` metrics of the fit.
+        It ends on the `final` metrics of the fit, which may have come from other test rows.
         """
         rows = [{k: v for k, v in row.items() if not np.ndim(v)} for row in self._rows.values()]
         if not rows:
