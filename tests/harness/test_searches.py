@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
+from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, PowerTransformer, StandardScaler
@@ -115,3 +118,49 @@ def test_directions_that_diverged_have_no_overlap():
 
 def test_the_theory_of_a_matrix_is_not_logged_for_a_tensor():
     assert "predicted_overlap" not in scores(200, estimator=SPECTRAL | {"order": 3})
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Nystroem(n_components=5),
+        make_pipeline(Nystroem(n_components=5), Ridge()),
+        make_pipeline(PCA(), PolynomialFeatures(), SAVE(student=True)),
+        make_pipeline(PCA(2), RandomForestRegressor(3)),
+    ],
+)
+def test_components_that_are_not_directions_are_left_out(model):
+    assert not hasattr(nested.unwrapped(model.fit(X, Y), 3), "components_")
+
+
+def test_a_linear_map_that_is_itself_the_result_has_directions():
+    alone, scaled = PCA(1).fit(X), make_pipeline(StandardScaler(), PCA(1)).fit(X)
+    assert nested.unwrapped(alone, 3).components_ == pytest.approx(alone.components_)
+    assert nested.unwrapped(scaled, 3).components_ == pytest.approx(
+        scaled[1].components_ / scaled[0].scale_
+    )
+
+
+def test_transformed_labels_keep_the_overlap_and_save_no_model_of_other_labels():
+    inner = node("fpca.baselines.PHD", n_components="told:k", student=True)
+    scaler = node("sklearn.preprocessing.StandardScaler")
+    whole = node("sklearn.compose.TransformedTargetRegressor", regressor=inner, transformer=scaler)
+    trial = fitting.run(cell(estimator=whole), 400)
+    assert trial.point.metrics["overlap"] == pytest.approx(scores(400, estimator=inner)["overlap"])
+    assert trial.point.metrics["test_loss"] < 0.5 and list(trial.bundles) == ["arrays"]
+
+
+def test_a_search_whose_fits_all_fail_names_the_cause_or_had_too_few_samples():
+    def search(inner, **grid):
+        return cell(
+            estimator=node(
+                "sklearn.model_selection.GridSearchCV", estimator=inner, param_grid=grid, cv=2
+            )
+        )
+
+    stacked = node("sklearn.ensemble.BaggingRegressor")
+    few = search(node("sklearn.linear_model.LassoCV"), cv=[5])
+    assert fitting.run(few, 6).point.stop_reason.startswith("too few samples")
+    with pytest.raises(ValueError) as caught:
+        fitting.run(search(stacked, n_estimators=[-1]), 100)
+    assert "n_estimators" in fitting.gist(caught.value)

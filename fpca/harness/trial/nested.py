@@ -17,14 +17,18 @@ _OF_THE_INPUTS = ("components_", "spectral_components_", "network_", "predictor_
 def unwrapped(model: Any, d: int) -> Any:
     """Return what a fitted `model` has learned, as one estimator that reads the d inputs x.
 
-    That is the best estimator of a search, and a view of the steps of a pipeline. A `d` of 0
-    says that the model's inputs are no affine function of x.
+    That is the best estimator of a search, and a view of the steps of a pipeline or of a regressor
+    whose labels are transformed. A `d` of 0 says that the inputs are no affine function of x.
     """
     if hasattr(model, "cv_results_") and hasattr(model, "refit"):
         if not hasattr(model, "best_estimator_"):
             raise ValueError("A search needs refit=true, or it leaves no estimator to score.")
         return unwrapped(model.best_estimator_, d)
-    return _PipelineView(model, d) if hasattr(model, "named_steps") else model
+    if hasattr(model, "named_steps"):
+        return _View(model, [step for _, step in model.steps], d)
+    if hasattr(model, "regressor_"):
+        return _View(model, [model.regressor_], d, has_other_labels=True)
+    return _View(model, [model], d) if _has_other_components(model) else model
 
 
 def chosen(model: Any) -> dict[str, Any]:
@@ -37,6 +41,8 @@ def _choices(model: Any, prefix: str) -> Iterator[tuple[str, Any]]:
         yield prefix + key, value
     if hasattr(model, "best_estimator_"):
         yield from _choices(model.best_estimator_, prefix)
+    if hasattr(model, "regressor_"):
+        yield from _choices(model.regressor_, f"{prefix}regressor__")
     for name, step in getattr(model, "named_steps", {}).items():
         yield from _choices(step, f"{prefix}{name}__")
 
@@ -49,34 +55,49 @@ def _plain(value: Any) -> Any:
     return value if is_scalar else " ".join(repr(value).split())
 
 
-class _PipelineView:
-    """A fitted pipeline with the attributes of its steps, of which the later ones win.
+def _has_other_components(step: Any) -> bool:
+    """Return whether the `components_` of a `step` are scikit-learn's, which can mean anything."""
+    homes = (kind.__module__ for kind in type(step).__mro__ if "fit" in vars(kind))
+    return hasattr(step, "components_") and any(one.startswith("sklearn.") for one in homes)
+
+
+class _View:
+    """A fitted `whole` with the attributes of its `steps`, of which the later ones win.
 
     A step's directions and weights are carried back to x through the steps before it. They are
-    left out if those steps are not affine, since they then have no meaning in x.
+    left out if those steps are not affine, since they then have no meaning in x. The `components_`
+    of scikit-learn's own steps are directions only in a linear map that is itself the result.
     """
 
-    def __init__(self, pipeline: Any, d: int) -> None:
-        self._pipeline = pipeline
+    def __init__(
+        self, whole: Any, steps: list[Any], d: int, has_other_labels: bool = False
+    ) -> None:
+        self._whole, self.has_other_labels = whole, has_other_labels
         self._steps: list[Any] = []
         self._carried: dict[str, Any] = {}
         affine: tuple[Array, Array] | None = (np.eye(d), np.zeros(d)) if d else None
-        for index, (_, step) in enumerate(pipeline.steps, 1):
+        for index, step in enumerate(steps, 1):
             if step in (None, "passthrough"):
                 continue
-            is_last = index == len(pipeline.steps)
-            self._steps.insert(0, view := unwrapped(step, len(affine[0]) if affine else 0))
+            is_last, is_foreign = index == len(steps), _has_other_components(step)
+            view = step if is_foreign else unwrapped(step, len(affine[0]) if affine else 0)
+            self._steps.insert(0, view)
+            self.has_other_labels |= getattr(view, "has_other_labels", False)
             if affine:
-                self._carried |= _carried_back(view, *affine, predicts=is_last)
-                affine = None if is_last else _followed_by(step, *affine)
+                after = _followed_by(step, *affine) if is_foreign or not is_last else None
+                if not is_foreign or (is_last and after and after[0].any()):
+                    self._carried |= _carried_back(view, *affine, predicts=is_last)
+                affine = after
+        if self.has_other_labels:  # its network shows directions, but does not predict these labels
+            self._carried.pop("predictor_", None)
 
     def __getattr__(self, name: str) -> Any:
         if name in _OF_THE_INPUTS:
             if name not in self._carried:
                 raise AttributeError(name)
             return self._carried[name]
-        owners = [self._pipeline, *self._steps] if name.endswith("_") else [self._pipeline]
-        return getattr(next((one for one in owners if hasattr(one, name)), self._pipeline), name)
+        owners = [self._whole, *self._steps] if name.endswith("_") else [self._whole]
+        return getattr(next((one for one in owners if hasattr(one, name)), self._whole), name)
 
 
 def _followed_by(step: Any, matrix: Array, offset: Array) -> tuple[Array, Array] | None:
@@ -87,7 +108,7 @@ def _followed_by(step: Any, matrix: Array, offset: Array) -> tuple[Array, Array]
     try:
         with np.errstate(all="ignore"):
             images = np.asarray(step.transform(probe @ matrix.T + offset), dtype=float)
-    except ValueError:  # it refuses some numbers, as no affine map does
+    except (AttributeError, TypeError, ValueError):  # no affine map refuses a number
         return None
     matrix, offset = (images[1 : d + 1] - images[0]).T, images[0]
     error = np.abs(probe @ matrix.T + offset - images).max(axis=0)
