@@ -120,8 +120,16 @@ def main(arguments: list[str] | None = None) -> int:
     if sys.platform == "win32":
         print("fpca: On Windows, run fpca inside WSL: `wsl --install` sets it up.", file=sys.stderr)
         return 2
-    arguments = sys.argv[1:] if arguments is None else arguments
-    lifeline.stop_on_signals()
+    if arguments is None:
+        lifeline.stop_on_signals()
+        return _guarded(sys.argv[1:])
+    from fpca.harness.running.session import session
+
+    with session():
+        return _guarded(arguments)
+
+
+def _guarded(arguments: list[str]) -> int:
     try:
         code = _dispatch(arguments)
         sys.stdout.flush()

@@ -30,9 +30,11 @@ def run(args: Namespace) -> int:
         print("---\n".join(spec.yaml() for spec in asked.specs), end="")
         return 0
     with lifeline.importing():
-        from fpca.harness.running import sweep
+        from fpca.harness.running import display, sweep
 
-    return 0 if sweep.run(asked, args.command_line, args.force, args.multirun, _digest) else 1
+    ending = sweep.run(asked, args.command_line, args.force, args.multirun, _digest)
+    display.closing(asked.study, ending)
+    return 1 if ending.failures else 0
 
 
 def sweep(args: Namespace) -> int:
@@ -41,7 +43,7 @@ def sweep(args: Namespace) -> int:
 
 
 def plan(args: Namespace) -> int:
-    """List a study's cells that are done and left, with their memory. Nothing is run."""
+    """List a study's cells that are done and left, with their memory. Nothing is stored."""
     from fpca.harness.config import request
 
     asked = request.read(args.study, args.overrides, args.config_dir, sweep=True)
@@ -55,10 +57,10 @@ def plan(args: Namespace) -> int:
 def limit(args: Namespace) -> int:
     """Print the n/d from which theory says that a teacher can be learned."""
     with lifeline.importing():
-        from fpca.harness.limit import describe
+        from fpca.harness.limit import limits
 
-    for index, text in enumerate(describe(args.overrides, args.config_dir, args.level)):
-        print("\n" * bool(index) + text, flush=True)
+    for index, found in enumerate(limits(args.overrides, args.config_dir, args.level)):
+        print("\n" * bool(index) + str(found), flush=True)
     return 0
 
 
@@ -109,7 +111,14 @@ def merge(args: Namespace) -> int:
         from fpca.harness.running import display
         from fpca.store.merge import merge
 
-    print(merge(args.source, args.studies, partial(display.Bar, transient=True), digest=_digest))
+    print(
+        merge(
+            args.source,
+            args.studies,
+            partial(display.Bar, unit="runs", transient=True),
+            digest=_digest,
+        )
+    )
     return 0
 
 

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from fpca import theory
 from fpca.core.filters import AnyFilter
@@ -18,13 +20,36 @@ _OF_THE_TASK = (*keys.of_role("task"), "seed")
 _KEYS = (*_OF_THE_TASK, "filter")
 
 
-def describe(overrides: list[str], folders: list[Path], level: float) -> Iterator[str]:
-    """Yield the text on each task that the `overrides` ask for. All are checked before the first.
+@dataclass(frozen=True, repr=False)
+class Limit:
+    """What theory says of one task. It prints as `fpca limit` does, and has the fields of `Limits`.
+
+    Attributes
+    ----------
+    leaps
+        The information leap and the generative leap.
+    """
+
+    leaps: theory.Leaps
+    _limits: theory.Limits | None
+    _text: str
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(None if name.startswith("_") else self._limits, name)
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+def limits(
+    overrides: list[str] | dict[str, Any], folders: list[Path], level: float
+) -> Iterator[Limit]:
+    """Yield the limit of each task that the `overrides` ask for. All are checked before the first.
 
     Parameters
     ----------
     overrides
-        The command line's overrides, which may have several values.
+        The command line's overrides or a study's content, which may have several values.
     folders
         The folders given by `--config-dir`.
     level
@@ -44,13 +69,18 @@ def describe(overrides: list[str], folders: list[Path], level: float) -> Iterato
         if any(one.startswith("filter") for one in spec.overrides):
             filters[_words(spec, "filter", ["filter"])] = built.component("filter")
     for heading, (spec, task, teacher, filters) in questions.items():
-        thresholds = (
-            str(theory.limits(teacher, level, task.noise, own=filters))
-            if teacher.k <= MAX_K
-            else f"Thresholds are computed for at most {MAX_K} directions, and k={teacher.k}."
+        found = (
+            theory.limits(teacher, level, task.noise, own=filters) if teacher.k <= MAX_K else None
         )
-        lines = [heading, str(theory.leaps(teacher)), "", thresholds, *_caveats(spec, task)]
-        yield "\n".join(lines)
+        thresholds = (
+            found or f"Thresholds are computed for at most {MAX_K} directions, and k={teacher.k}."
+        )
+        leaps = theory.leaps(teacher)
+        yield Limit(
+            leaps,
+            found,
+            "\n".join(map(str, [heading, leaps, "", thresholds, *_caveats(spec, task)])),
+        )
 
 
 def _teacher(task: Task) -> Teacher:
@@ -83,6 +113,7 @@ def _caveats(spec: Spec, task: Task) -> Iterator[str]:
 
 def _heading(spec: Spec, task: Task) -> str:
     words = "teacher=" + _words(spec, "teacher", _OF_THE_TASK)
+    words = words.replace("teacher=formula teacher.link=", "link=")
     return f"{words} ({task.description})" if task.description else words
 
 

@@ -5,7 +5,6 @@ functions that a YAML file here names too, and stored plug-ins are written out, 
 """
 
 import itertools
-import math
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -15,12 +14,10 @@ import yaml
 
 from fpca.harness.config import yaml_file
 from fpca.harness.config.catalog import Catalog
-from fpca.harness.config.spec import Spec, is_path, mapped
-from fpca.harness.running import cells, display, identity, job, memory, preflight, sources
+from fpca.harness.config.spec import Spec, is_path, is_token, mapped
+from fpca.harness.identity import dependencies, sources
+from fpca.harness.running import cells, display, job, memory, preflight, witness
 from fpca.store import Cell, Point, Run, Store, open_store
-
-_RELATIVE, _ABSOLUTE = 1e-6, 1e-9
-"""Two numbers agree if they differ by less than either of these."""
 
 
 def rerun(run_id: str, folders: list[Path]) -> bool:
@@ -42,16 +39,22 @@ def rerun(run_id: str, folders: list[Path]) -> bool:
     sources.use(sources.Places(Path.cwd(), catalog.python_path))
     spec, known = _spec(texts["stored.yaml"], run), catalog.targets()
     _follow_moves(spec, known)
-    if strange := sorted(set(identity.targets(spec.config).values()) - known):
+    called = {name for _, name in dependencies.targets(spec.config)}
+    if any(map(is_token, called)):
+        raise ValueError(
+            "The run was given Python objects, of which it keeps only the source text, among its "
+            "artifacts. To check it, call fpca.sweep with those objects again."
+        )
+    if strange := sorted(called - known):
         raise ValueError(
             f"The run calls {', '.join(strange)}, which no config here names, and fpca executes "
             f"no stored text unasked. {_write_out(texts, run)}"
         )
-    cell = identity.identify(spec)
+    cell = dependencies.identify(spec)
     components = cells.components(spec, cell)
     preflight.check(spec, components, max(stored), memory.limit())
     rows = []
-    with display.Bar(run.name, len(stored), transient=True) as bar:
+    with display.Bar(run.name, len(stored), "fits", transient=True) as bar:
         for n, then in stored.items():
             rows.append([n, *_compare(then, job.attempt(spec, components, n))])
             bar.advance()
@@ -119,15 +122,7 @@ def _compare(stored: Point, again: Point) -> list[Any]:
     if again.error:
         return ["fails", again.error, None, None]
     then, now = _numbers(stored), _numbers(again)
-
-    def excess(name: str) -> float:
-        one, other = then[name], now.get(name)
-        if other is None or not (math.isfinite(one) and math.isfinite(other)):
-            return 0.0 if str(other) == str(one) else math.inf
-        return abs(one - other) / max(_RELATIVE * abs(one), _ABSOLUTE)
-
-    worst = max((name for name in then if not name.endswith("seconds")), key=excess, default=None)
-    if worst is None or excess(worst) <= 1:
+    if (worst := witness.largest_difference(then, now)) is None:
         return ["agrees", None, None, None]
     return ["differs", worst, f"{then[worst]:.8g}", f"{now[worst]:.8g}" if worst in now else "none"]
 
@@ -147,10 +142,10 @@ def _changes(run: Run, cell: Cell, tags: dict[str, str]) -> list[str]:
         for key, digest in cell.settings.items()
         if key.endswith("sha256") and then.settings.get(key) != digest
     ]
-    found += identity.changed(run)
+    found += dependencies.changed(run)
     return found + [
         f"{key.removeprefix('version.')} {tags[key]} → {version}"
-        for key, version in identity.provenance().items()
+        for key, version in dependencies.provenance().items()
         if key.startswith("version.") and tags.get(key, version) != version
     ]
 

@@ -6,7 +6,6 @@ The unit is a whole module. Its comments, docstrings and layout do not count.
 import ast
 import hashlib
 import json
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,8 +15,18 @@ from typing import Any
 
 PACKAGE = Path(__file__).parents[1]
 _BOOKKEEPING = (
-    *("store", "reporting", "schema", "config", "running", "conf", "experiments", "reports"),
-    *("cli.py", "commands.py", "plot.py", "rerun.py", "limit.py", "picture.py"),
+    *(
+        "store",
+        "reporting",
+        "schema",
+        "config",
+        "running",
+        "identity",
+        "conf",
+        "experiments",
+        "reports",
+    ),
+    *("api.py", "cli.py", "commands.py", "plot.py", "rerun.py", "limit.py", "picture.py"),
 )
 """The folders and files of `fpca`, `fpca.harness` and its `trial` that change no number."""
 
@@ -34,19 +43,11 @@ class PythonFile:
         A digest of its code.
     imports
         The modules that it may import, anywhere in it. Relative ones begin with dots.
-    strings
-        The texts that it holds. An f-string has `{}` in place of each of its values.
     """
 
     text: bytes
     digest: str
     imports: frozenset[str]
-    strings: frozenset[str]
-
-    @property
-    def imports_by_name(self) -> bool:
-        """Whether it may import a module whose name it works out as it runs."""
-        return any(word in self.text for word in (b"importlib", b"__import__", b"pkgutil"))
 
 
 def digest(value: Any) -> str:
@@ -57,12 +58,12 @@ def digest(value: Any) -> str:
 @cache
 def source(path: Path) -> PythonFile:
     """Return the Python file at `path`. It is read once, as Python imports it once."""
-    text, imports, strings = path.read_bytes(), set[str](), set[str]()
+    text, imports = path.read_bytes(), set[str]()
     try:
-        code = _spelled(ast.parse(text, str(path)), imports, strings)
+        code = _spelled(ast.parse(text, str(path)), imports)
     except (SyntaxError, ValueError) as error:
         raise ValueError(f"Cannot read {path}: {type(error).__name__}: {error}") from error
-    return PythonFile(text, digest(code), frozenset(imports), frozenset(strings))
+    return PythonFile(text, digest(code), frozenset(imports))
 
 
 @cache
@@ -88,25 +89,22 @@ def hashes(paths: Iterable[Path]) -> list[str]:
     return [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths]
 
 
-def _spelled(node: Any, imports: set[str], strings: set[str]) -> Any:
-    """Return a syntax tree as lists, and collect its `imports` and `strings`.
+def _spelled(node: Any, imports: set[str]) -> Any:
+    """Return a syntax tree as lists, and collect its `imports`.
 
     Unlike `ast.dump`, the result is the same in each version of Python.
     """
     if isinstance(node, list):
-        return [_spelled(item, imports, strings) for item in node if not _is_filler(item)]
+        return [_spelled(item, imports) for item in node if not _is_filler(item)]
     if not isinstance(node, ast.AST):
         return ascii(node)
     if isinstance(node, ast.Constant):
-        if isinstance(node.value, str | bytes):
-            strings.add(os.fsdecode(node.value))
         return ascii(node.value)
     if isinstance(node, ast.JoinedStr):
         parts = [one for one in node.values if getattr(one, "value", None) != ""]
         texts = [one.value if isinstance(one, ast.Constant) else None for one in parts]
-        strings.add("".join(str(text or "{}") for text in texts))
         values = [one for one in parts if not isinstance(one, ast.Constant)]
-        return [texts, _spelled(values, imports, strings)]
+        return [texts, _spelled(values, imports)]
     if isinstance(node, ast.Import):
         imports.update(alias.name for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
@@ -115,7 +113,7 @@ def _spelled(node: Any, imports: set[str], strings: set[str]) -> Any:
     fields = {
         name: spelled
         for name, value in ast.iter_fields(node)
-        if value is not None and (spelled := _spelled(value, imports, strings))
+        if value is not None and (spelled := _spelled(value, imports))
     }
     return [type(node).__name__, fields]
 

@@ -23,10 +23,10 @@ from fpca.schema.series import phrase
 
 if TYPE_CHECKING:
     from fpca.reporting import overview
+    from fpca.reporting.making import make_report, script
     from fpca.reporting.report import Report
-    from fpca.reporting.scripts import make_report, script
 
-_DRAWING = {"Report": "report", "make_report": "scripts", "script": "scripts"}
+_DRAWING = {"Report": "report", "make_report": "making", "script": "making"}
 """The modules of the names that need Matplotlib, which is slow to import."""
 
 __all__ = [

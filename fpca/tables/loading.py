@@ -23,7 +23,7 @@ Found: TypeAlias = tuple[pd.DataFrame, str | None, str]
 def table(
     d: int | None,
     rng: np.random.Generator,
-    path: str,
+    path: str | pd.DataFrame,
     target: str | None = None,
     drop: Sequence[str] = (),
     held_out: float = 0.2,
@@ -38,7 +38,8 @@ def table(
     rng
         Shuffles the rows, and so chooses those that are held out.
     path
-        A CSV, TSV or Parquet file, or a name such as 'sklearn:diabetes' or 'statsmodels:longley'.
+        A CSV, TSV or Parquet file, a name such as 'sklearn:diabetes' or 'statsmodels:longley', or a
+        data frame.
     target
         The name of the column of labels, or its number if there is no header. A package's table may
         have its own.
@@ -52,9 +53,15 @@ def table(
     dropped = tuple(map(str, drop if isinstance(drop, list | tuple) else [drop]))
     name = None if target is None else str(target).strip()
     try:
-        stat = None if _package(path) else Path(path).expanduser().stat()
-        version = stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns)
-        read, source = _numbers(path, name, dropped, decimal_comma, version)
+        if isinstance(path, pd.DataFrame):
+            frame, path = _with_index(path), "in the data frame"
+            columns.check_size(8 * frame.size)
+            read = columns.numbers(frame, name, dropped, decimal_comma)
+            source = f"a table of {len(frame):,} rows."
+        else:
+            stat = None if _package(path) else Path(path).expanduser().stat()
+            version = stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns)
+            read, source = _numbers(path, name, dropped, decimal_comma, version)
     except (OSError, ValueError) as error:
         raise ValueError(f"Cannot use the table {path}: {error}") from error
     # A file's name is no part of this, since one table under two names is one task.
@@ -86,7 +93,7 @@ def _from_file(path: Path, target: str | None, decimal_comma: bool) -> pd.DataFr
 
     shape = pyarrow.parquet.read_metadata(path)
     columns.check_size(8 * shape.num_rows * shape.num_columns)
-    return _by_row(pd.read_parquet(path))
+    return _with_index(pd.read_parquet(path))
 
 
 def _from_sklearn(name: str, target: str | None) -> Found:
@@ -143,6 +150,12 @@ _PACKAGES = {"sklearn": _from_sklearn, "statsmodels": _from_statsmodels}
 def _package(path: str) -> str | None:
     package, colon, _ = path.partition(":")
     return package if colon and package in _PACKAGES else None
+
+
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return a user's frame as `_by_row` does. An index that has a name is a column like others."""
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return _by_row(frame.reset_index(named) if named else frame)
 
 
 def _by_row(frame: pd.DataFrame) -> pd.DataFrame:

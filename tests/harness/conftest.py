@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from fpca.harness.config import request
+from fpca.harness.identity import sources
 from fpca.harness.running import cells as planning
-from fpca.harness.running import sources
 from fpca.numerics import digests
 
 

@@ -7,6 +7,8 @@ import sys
 
 import pandas as pd
 
+from fpca.reporting import digest
+from fpca.store.ui.overview import refresh
 from tests.support.commands import assert_same_numbers
 
 
@@ -39,6 +41,7 @@ def test_merge_brings_a_co_authors_cells_which_then_need_no_fit(lab):
 def test_a_short_sweep_names_its_winner_in_the_ui_and_shares_its_limits(lab):
     line = "run -m teacher=abs noise=0.123 estimator=spectral,sir d=6 samples=[30,300] seed=0,1"
     assert "scratch, curves: http://127.0.0.1" in lab.run(line).out
+    refresh(lab.store, ["scratch"], digest)  # as `fpca ui` does while it runs
     assert "One moment" in lab.store.experiment("scratch").summary
     assert len(list(lab.folder.glob("fpca-store/limits/*.json"))) == 2  # the curve and the leaps
 

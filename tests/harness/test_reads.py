@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from safetensors.numpy import save_file
 
+from fpca.store.records import MACHINE
+
 PLUG_IN = """
 import functools, glob, os, pathlib, shutil, sqlite3, subprocess, tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -81,6 +83,11 @@ READS = {
     f"len(list(HERE.glob({backwards('none/*')})))": "filter/none/new.txt",
     f"os.path.exists({backwards('../new.txt')})": "../new.txt",
     f"(HERE / {backwards('new.txt')}).is_file()": "filter/new.txt",
+    "os.makedirs('made', exist_ok=True) or load_file('made/w.st')['v']": "made/w.st",
+    "sqlite3.connect('file:u.db?mode=ro', uri=True).execute('PRAGMA user_version').fetchone()[0]": (
+        "u.db"
+    ),
+    "(one := open('own.txt').read(), open('own.txt', 'w').write(one))[0]": "own.txt",
 }
 
 
@@ -179,3 +186,23 @@ def test_a_file_that_is_edited_during_a_sweep_leaves_no_run_that_passes_for_new(
     command.wait()
     assert "0 done, 1 left" in lab.run(line).out
     assert "1 done, 0 left" in lab.run(line).out
+
+
+def test_a_text_that_happens_to_name_a_folder_is_no_read(lab):
+    with_plug_in(lab, "{'data': 1}['data']")
+    lab.write("data/old.txt")
+    lab.run("sweep s.yaml")
+    lab.write("data/new.txt")
+    assert left(lab) == "0 left."
+
+
+def test_a_file_that_python_opens_counts_where_no_witness_can_be_called(lab):
+    with_plug_in(lab, text("x.txt") + " or keys['data']", "data: kept")
+    for name in ("x.txt", "kept/w.st"):
+        put(lab.folder / name, 1.0)
+    lab.run("sweep s.yaml")
+    lab.store.client.set_tag(lab.store.runs("s")[0].id, MACHINE, "another")
+    for name, cause in {"x.txt": "the file x.txt", "kept/w.st": "the folder kept"}.items():
+        assert cause not in lab.run("plan s.yaml").out
+        put(lab.folder / name, 2.0)
+        assert cause in lab.run("plan s.yaml").out

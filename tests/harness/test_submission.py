@@ -8,7 +8,8 @@ import pytest
 import submitit
 from omegaconf import OmegaConf
 
-from fpca.harness.running import lifeline, sources, submission
+from fpca.harness.identity import sources
+from fpca.harness.running import lifeline, submission
 from fpca.harness.running.job import Outcome, WorkerSetup
 
 

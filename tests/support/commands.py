@@ -177,4 +177,5 @@ def _main(arguments, folder, environment, logs):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for number, name in enumerate(("out", "err"), 1):
         os.dup2(os.open(logs / name, os.O_WRONLY | os.O_APPEND), number)
-    sys.exit(main(arguments))
+    sys.argv = ["fpca", *arguments]
+    sys.exit(main())

@@ -1,9 +1,12 @@
-"""An estimator that notes each fit, and misbehaves at n when the file `ACTION-n` exists."""
+"""An estimator that notes each fit, and misbehaves at n when the file `ACTION-n` exists.
+
+A fit that only repeats a stored one, as a witness, is noted apart.
+"""
 
 import os
-import posix
 import signal
 import time
+import traceback
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,13 +22,16 @@ class Spy(BaseEstimator):
         self.home, self.rate, self.random_state = home, rate, random_state
 
     def fit(self, X, y):
+        is_witness = any(
+            frame.filename.endswith("witness.py") for frame in traceback.extract_stack()
+        )
+        log = Path(self.home, "witnesses.log" if is_witness else "fits.log")
         blas = max(one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas")
-        with parallel.own_threads() as threads, open(Path(self.home, "fits.log"), "a") as log:
-            print(self.random_state, len(y), os.getpid(), threads, blas, file=log)
+        with parallel.own_threads() as threads, log.open("a") as file:
+            print(self.random_state, len(y), os.getpid(), threads, blas, file=file)
 
         def told_to(action):
-            # Not through `os`: these files steer a test, and must not count as the spy's inputs.
-            return posix.access(f"{self.home}/{action}-{len(y)}", os.F_OK)
+            return not is_witness and os.path.exists(f"{self.home}/{action}-{len(y)}")
 
         # As scikit-learn's MLP does, it returns from an interrupt as though it had finished.
         with suppress(BaseException):

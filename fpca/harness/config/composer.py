@@ -3,6 +3,7 @@
 import copy
 import math
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
@@ -50,14 +51,14 @@ def told(fact: str, needed: object = True) -> str | None:
 
 
 class Composer:
-    """Composes configs from the options of a `catalog`."""
+    """Composes configs from the options of a `catalog`, for a `store` or else the usual one."""
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, store: str | Path | None = None) -> None:
         OmegaConf.register_new_resolver("ladder", ladder, replace=True)
         OmegaConf.register_new_resolver("told", told, replace=True)
         # Cached, so that it stays the same after Hydra has changed the working directory.
         OmegaConf.register_new_resolver(
-            "store", lambda: str(locate().home), replace=True, use_cache=True
+            "store", lambda: str(locate(store).home), replace=True, use_cache=True
         )
         self.catalog = catalog
         # The estimator comes last, so that it can choose its own defaults for the other groups.

@@ -16,6 +16,7 @@ from typing import Any
 from hydra import compose as hydra_compose
 from hydra import initialize_config_dir
 from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, QuotedString, RangeSweep
@@ -65,8 +66,23 @@ def activate(config: DictConfig) -> None:
 
 
 @contextmanager
-def job(config: DictConfig, multirun: bool) -> Iterator[Path]:
-    """Apply Hydra's settings for a job's folder, logging and environment, and yield the folder."""
+def as_a_guest() -> Iterator[None]:
+    """Set aside what Hydra holds for the caller, who may be a Hydra application too."""
+    loader, running = GlobalHydra.instance(), HydraConfig.instance()
+    before = loader.hydra, running.cfg
+    loader.clear()
+    try:
+        yield
+    finally:
+        GlobalHydra.instance().hydra, HydraConfig.instance().cfg = before
+
+
+@contextmanager
+def job(config: DictConfig, multirun: bool, logs: bool) -> Iterator[Path]:
+    """Apply Hydra's settings for a job's folder and environment, and yield the folder.
+
+    With `logs`, Hydra also sets up the logging of the whole process, which cannot be undone.
+    """
     hydra = config.hydra
     folder = Path(os.path.abspath((hydra.sweep if multirun else hydra.run).dir))
     with read_write(hydra):
@@ -74,7 +90,8 @@ def job(config: DictConfig, multirun: bool) -> Iterator[Path]:
     activate(config)
     folder.mkdir(parents=True, exist_ok=True)
     with chdir(folder) if hydra.job.chdir else nullcontext(), env_override(hydra.job.env_set):
-        configure_log(hydra.job_logging, hydra.verbose)
+        if logs:
+            configure_log(hydra.job_logging, hydra.verbose)
         yield folder
 
 

@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from omegaconf import DictConfig
 
@@ -37,6 +38,8 @@ class Request:
         A config whose `hydra` node holds the launcher and the log folder.
     catalog
         The folders from which the options came.
+    store
+        The store to use, or None for the usual one.
     """
 
     study: str
@@ -45,9 +48,17 @@ class Request:
     typed: set[str]
     config: DictConfig
     catalog: Catalog
+    store: str | Path | None = None
 
 
-def read(name: str | None, arguments: list[str], folders: list[Path], *, sweep: bool) -> Request:
+def read(
+    name: str | None,
+    arguments: list[str] | dict[str, Any],
+    folders: list[Path],
+    *,
+    sweep: bool,
+    store: str | Path | None = None,
+) -> Request:
     """Return the checked request of a command, or raise `ValueError` with its mistake.
 
     Parameters
@@ -55,24 +66,19 @@ def read(name: str | None, arguments: list[str], folders: list[Path], *, sweep: 
     name
         The name or the file of a study to start from, if any.
     arguments
-        The command line's overrides.
+        The command line's overrides, or the content of a study file that acts as they do.
     folders
         The folders given by `--config-dir`.
     sweep
         Whether an override may have several values.
+    store
+        The store to use, if not the usual one.
     """
     path = Catalog.of(folders).study(name) if name else None
     catalog = Catalog.of([*folders, *([path.parent] if path else [])])
     with hydra_api.plain_errors():
-        composer = Composer(catalog)
-        typed = overrides.parse(arguments, catalog)
-        for key in (key for key, axis in typed.items() if len(axis.values) > 1 and not sweep):
-            raise ValueError(
-                f"{key} has several values: add -m to sweep, or write a list as [A,B]."
-            )
-        reader = study.StudyReader(composer)
-        grids, typed = reader.include(reader.read(path) if path else [{}], typed)
-        grids = study.override(grids, typed)
+        composer = Composer(catalog, store)
+        grids, typed = _grids(study.StudyReader(composer), path, arguments, sweep)
         shared = _take_shared(grids)
         title, description = (
             KEYS[key].check(key, shared.pop(key, Axis((KEYS[key].default,))).values[0])
@@ -94,7 +100,25 @@ def read(name: str | None, arguments: list[str], folders: list[Path], *, sweep: 
         raise ValueError("noise_law has no effect without noise: add a level, such as noise=0.3.")
     for unread in catalog.primaries() - {path and path.resolve()}:
         print(f"fpca: {unread} is not read; `fpca sweep` runs it as a study.", file=sys.stderr)
-    return Request(title, description, list(specs), set(typed), config, catalog)
+    return Request(title, description, list(specs), typed, config, catalog, store)
+
+
+def _grids(
+    reader: study.StudyReader, path: Path | None, arguments: list[str] | dict[str, Any], sweep: bool
+) -> tuple[list[Axes], set[str]]:
+    """Return the grids of the study at `path` under the `arguments`, and the keys they set."""
+    grids = reader.read(path) if path else [{}]
+    if isinstance(arguments, dict):
+        given = reader.grids(arguments)
+        given = [{key: replace(axis, typed=True) for key, axis in one.items()} for one in given]
+    else:
+        typed = overrides.parse(arguments, reader.catalog)
+        for key in (key for key, axis in typed.items() if len(axis.values) > 1 and not sweep):
+            raise ValueError(
+                f"{key} has several values: add -m to sweep, or write a list as [A,B]."
+            )
+        grids, *given = reader.include(grids, typed)
+    return [one for axes in given for one in study.override(grids, axes)], set().union(*given)
 
 
 def _take_shared(grids: list[Axes]) -> Axes:

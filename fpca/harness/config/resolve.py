@@ -1,6 +1,7 @@
 """From the overrides of one cell to its resolved and checked config."""
 
 import copy
+import itertools
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from omegaconf import DictConfig, OmegaConf
 from fpca.harness.config.composer import Composer
 from fpca.harness.config.hydra_api import to_plain
 from fpca.harness.config.overrides import Axes, Axis
-from fpca.harness.config.spec import STATED, STATEMENTS, STATING, Spec
+from fpca.harness.config.spec import STATED, STATEMENTS, STATING, Spec, is_token, mapped
 from fpca.schema import keys
 from fpca.schema.keys import GROUPS, KEYS, number, show
 
@@ -36,7 +37,7 @@ def spec(composer: Composer, cell: Axes) -> tuple[Spec, set[str]]:
     made = Spec.of(choices, given, rows or keys.MAX_N)
     unused |= set() if made.search else {"search"}
     used = {key: one for key, one in applied.items() if key.partition(".")[0] not in unused}
-    overrides = [f"{key}={show(one)}" for key, one in used.items()]
+    overrides = [word for key, one in used.items() for word in _typed(key, one)]
     return replace(made, overrides=overrides, stated=stated), set(used)
 
 
@@ -59,13 +60,30 @@ def base(composer: Composer, cell: Axes) -> tuple[dict[str, str], dict[str, Any]
     choices, config = composer.base(named(cell))
     for group, node in inline.items():
         config[group] = copy.deepcopy(keys.component(group, node))
-        choices[group] = node["_target_"].rpartition(".")[2]
+        choices[group] = _name("_target_", node["_target_"])
     return choices, config
 
 
 def uses(config: dict[str, Any], group: str) -> bool:
     """Return whether the estimator of an unresolved `config` uses the `group`."""
     return group not in ("filter", "net") or "${" + group in str(config["estimator"])
+
+
+def _typed(key: str, value: Any) -> list[str]:
+    """Return an override in words. A component is its name, followed by its own settings."""
+    if not (isinstance(value, dict) and "_target_" in value):
+        return [f"{key}={show(mapped(value, _name))}"]
+    own = (_typed(f"{key}.{name}", one) for name, one in value.items() if name[0] != "_")
+    return [f"{key}={_name('_target_', value['_target_'])}", *itertools.chain(*own)]
+
+
+def _name(key: str, value: Any) -> Any:
+    """Return the name of the target or the object that `value` is, or else that value."""
+    if not is_token(value):
+        return value.rpartition(".")[2] if key == "_target_" else value
+    from fpca.harness.identity.live import known  # slow, and loaded by now
+
+    return known[value].name
 
 
 def _set(config: dict[str, Any], key: str, axis: Axis) -> bool:

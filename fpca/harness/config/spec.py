@@ -14,7 +14,7 @@ TOLD = (
     *("k", "lipschitz", "bound", "widths", "network", "link", "teacher", "subspace"),
     *("noise", "draw"),
 )
-TOLD_MARK = "told:"
+TOLD_MARK, OBJECT_MARK = "told:", "object:"
 STATEMENTS = ("label", "csq")
 """The keys with which an estimator's or a filter's YAML file states its name and its class."""
 STATING = ("filter", "estimator")
@@ -137,6 +137,11 @@ def mapped(node: Any, change: Callable[[str, Any], Any], key: str = "") -> Any:
     if isinstance(node, list):
         return [mapped(item, change, key) for item in node]
     return change(key, node)
+
+
+def is_token(value: Any) -> bool:
+    """Return whether `value` stands for a Python object."""
+    return isinstance(value, str) and value.startswith(OBJECT_MARK)
 
 
 def is_path(key: str) -> bool:

@@ -17,7 +17,7 @@ _HYDRAS_GRID = "hydra.sweeper.params"
 _NESTED_GRIDS = ("grid", _HYDRAS_GRID)
 
 
-class _Quoted(str):
+class Quoted(str):
     """A value that a study puts in quotes. It is one text, whatever signs it holds."""
 
 
@@ -58,19 +58,20 @@ class StudyReader:
     def _file(self, path: Path) -> list[Axes]:
         if path in self._reading:
             raise ValueError(f"{path} includes itself.")
-        content = yaml_file.read(path, _Quoted)
+        content = yaml_file.read(path, Quoted)
         self._reading.append(path)
         try:
             if not content:
                 raise ValueError("The file holds no settings.")
             base = _choices(content.pop("defaults", None) or [])
-            return _cross(self._grids(base), self._grids(content))
+            return _cross(self.grids(base), self.grids(content))
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from error
         finally:
             self._reading.pop()
 
-    def _grids(self, mapping: dict[Any, Any]) -> list[Axes]:
+    def grids(self, mapping: dict[Any, Any]) -> list[Axes]:
+        """Return the grids that the content of a study file stands for."""
         own: Axes = {}
         nested = []
         for name, value in _entries(mapping):
@@ -84,7 +85,7 @@ class StudyReader:
                 parts = value if isinstance(value, list) else [value or {}]
                 if not parts or not all(isinstance(part, dict) for part in parts):
                     raise ValueError(f"{key} must hold `key: values` lines, or a list of such.")
-                nested.append([grid for part in parts for grid in self._grids(part)])
+                nested.append([grid for part in parts for grid in self.grids(part)])
             elif key in own:
                 raise ValueError(f"The key {key} is given twice.")
             else:
@@ -147,7 +148,7 @@ def _entries(mapping: dict[Any, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 
 def _unquoted(node: Any) -> Any:
-    return mapped(node, lambda _, value: str(value) if isinstance(value, _Quoted) else value)
+    return mapped(node, lambda _, value: str(value) if isinstance(value, Quoted) else value)
 
 
 def _depth(value: Any) -> int:
@@ -159,7 +160,7 @@ def _depth(value: Any) -> int:
 
 def _is_alternatives(key: str, value: Any) -> bool:
     is_mappings = isinstance(value, list) and any(isinstance(item, dict) for item in value)
-    return is_mappings and key not in GROUPS and "." not in key
+    return is_mappings and key not in (*GROUPS, "link") and "." not in key
 
 
 def _choices(defaults: Any) -> dict[str, Any]:

@@ -1,20 +1,25 @@
 """What a request leaves to do: its distinct cells, set against the store and checked."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fpca.harness.config.request import Request
 from fpca.harness.config.spec import Spec
-from fpca.harness.running import facts, identity, preflight, sources
+from fpca.harness.identity import dependencies, sources, task
+from fpca.harness.running import facts, preflight
 from fpca.harness.trial.build import Components
 from fpca.numerics import parallel
 from fpca.numerics.cost import Cost
 from fpca.schema import search, series
-from fpca.store import Cell, Run, Store
+from fpca.schema.keys import role
+from fpca.store import Cell, Run
 from fpca.store.schedule import known
 
 _STAGED = ("staged_fit", "staged_fit_source")
+_tasks: dict[str, str] = {}
 
 
 @dataclass
@@ -35,6 +40,10 @@ class PlannedCell:
         What its largest fit needs, or None if nothing is left to do.
     is_staged
         Whether its estimator can be traced.
+    task
+        A few values of its task, if that is the user's own.
+    batch
+        The stored runs that vouch for its method, or "" if there are none.
     """
 
     spec: Spec
@@ -43,6 +52,8 @@ class PlannedCell:
     run: Run | None = None
     cost: Cost | None = None
     is_staged: bool = False
+    task: str = ""
+    batch: str = ""
 
     @property
     def left(self) -> list[int]:
@@ -72,11 +83,12 @@ class PlannedCell:
 
 def distinct(request: Request) -> list[PlannedCell]:
     """Return one cell for each identity in `request`, with the samples of all that share it."""
-    sources.use(sources.Places(Path.cwd(), request.catalog.python_path))
+    sources.use(sources.Places(Path.cwd(), request.catalog.python_path, tuple(sys.path)))
+    dependencies.keyed.clear()
     found: dict[str, PlannedCell] = {}
     for spec in request.specs:
-        cell = identity.identify(spec)
-        spec = replace(spec, config=identity.anchored(spec.config))
+        cell = dependencies.identify(spec)
+        spec = replace(spec, config=dependencies.anchored(spec.config))
         planned = found.setdefault(cell.key, PlannedCell(spec, cell))
         planned.spec = _joined(planned.spec, spec)
     cells = list(found.values())
@@ -89,24 +101,23 @@ def distinct(request: Request) -> list[PlannedCell]:
 
 def is_reusable(run: Run) -> bool:
     """Return whether all that the plug-ins of `run` used is as it was then."""
-    return not identity.changed(run)
+    return not dependencies.changed(run)
 
 
-def match(cells: list[PlannedCell], store: Store | None, study: str) -> list[str]:
-    """Give each of the `cells` the run that it has in the `study` of `store`, if it has one.
+def match(cells: list[PlannedCell], history: list[Run]) -> list[str]:
+    """Give each of the `cells` the run that it has in the `history` of its study, if it has one.
 
-    Return the libraries, files and folders whose change keeps some run from being used.
+    Return the libraries and files whose change keeps some run from being used.
     """
     changes: set[str] = set()
 
     def is_unchanged(run: Run) -> bool:
-        changes.update(found := identity.changed(run))
+        changes.update(found := dependencies.changed(run))
         return not found
 
-    if store and study in store.studies():
-        runs = known(store.history(study), {one.cell.key for one in cells}, is_unchanged)
-        for planned in cells:
-            planned.run = runs.get(planned.cell.key)
+    runs = known(history, {one.cell.key for one in cells}, is_unchanged)
+    for planned in cells:
+        planned.run = runs.get(planned.cell.key)
     return sorted(changes)
 
 
@@ -124,29 +135,47 @@ def check(cells: list[PlannedCell], limit: tuple[float, str], advance: Callable[
     """
     for planned in cells:
         spec = planned.spec
-        try:
+        with named(planned):
             if not planned.is_done:
                 built = components(spec, planned.cell)
-                with identity.watching(spec):
+                with dependencies.watching(spec):
                     planned.cost = preflight.check(spec, built, planned.largest_n, limit)
                     found, model = facts.of(spec, built), built.estimator()
+                if dependencies.behaviours(spec)[0]:
+                    planned.task = task_values(spec, planned.cell)
                 planned.is_staged = any(hasattr(model, name) for name in _STAGED)
             elif planned.run:
                 found = planned.run.cell.facts | facts.stated(spec)
                 planned.is_staged = any(point.trace for point in planned.run.points.values())
-        except (Exception, SystemExit) as error:
-            cause = f"{type(error).__name__}: " * (not isinstance(error, ValueError))
-            raise ValueError(f"[{planned.name}] {cause}{error}") from error
         planned.cell = replace(planned.cell, facts=found)
         advance()
+
+
+@contextmanager
+def named(planned: PlannedCell) -> Iterator[None]:
+    """Turn any error within the block into a `ValueError` that names the cell."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        cause = f"{type(error).__name__}: " * (not isinstance(error, ValueError))
+        raise ValueError(f"[{planned.name}] {cause}{error}") from error
+
+
+def task_values(spec: Spec, cell: Cell) -> str:
+    """Return the values by which the task of `spec` is known. A sweep draws each task once."""
+    posed = str([pair for pair in spec.config.items() if role(pair[0]) == "task"])
+    if (key := f"{sources.sweeps} {spec.config['seed']} {posed}") not in _tasks:
+        with dependencies.watching(spec):
+            _tasks[key] = task.values(components(spec, cell))
+    return _tasks[key]
 
 
 def components(spec: Spec, cell: Cell) -> Components:
     """Return the builder of the teacher, the data and the estimator of `spec`, which is `cell`."""
     teacher = [item for item in cell.settings.items() if item[0].startswith("teacher.")]
     # With fpca's own threads, the teacher has the same bits in every process.
-    with parallel.own_threads(), identity.watching(spec):
-        return Components(spec, str(teacher))
+    with parallel.own_threads(), dependencies.watching(spec):
+        return Components(spec, f"{sources.sweeps} {teacher}")
 
 
 def _joined(one: Spec, other: Spec) -> Spec:
@@ -178,7 +207,7 @@ def _check_apart(cells: list[PlannedCell]) -> None:
         plain = frozenset(item for item in settings.items() if not item[0].endswith(".code"))
         if plain in seen:
             raise ValueError(
-                f"[{planned.name}] Two cells differ only in a `_target_`, so tables could not "
-                "tell them apart: give each target a YAML file of its own."
+                f"[{planned.name}] Two cells differ only in their code, so tables could not "
+                "tell them apart: give each target a name or a YAML file of its own."
             )
         seen.add(plain)

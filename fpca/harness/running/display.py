@@ -1,9 +1,13 @@
 """What the commands print."""
 
+import html
 import shlex
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -19,7 +23,7 @@ if TYPE_CHECKING:  # it imports NumPy and SciPy, which `fpca status` does not ne
 
 _STATES = ("finished", "failed", "interrupted", "running", "pending")
 _CURVES = ("test_loss", "test_error", "overlap", "subspace_error", "n_components", "fit_seconds")
-_LOG_EVERY = 30
+_LOG_EVERY, _DRAW_EVERY = 30, 0.5  # seconds
 _LISTED = 5
 
 
@@ -32,16 +36,21 @@ class Bar:
         The words before the bar.
     total
         The number of steps.
+    unit
+        What a step is.
     transient
         Whether the bar vanishes when it is done.
     """
 
-    def __init__(self, title: str, total: int, transient: bool = False) -> None:
+    def __init__(
+        self, title: str, total: int, unit: str = "cells", transient: bool = False
+    ) -> None:
         self._console = _console(stderr=True)
         self._progress = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
             progress.MofNCompleteColumn(),
+            progress.TextColumn(unit),
             progress.TimeElapsedColumn(),
             progress.TimeRemainingColumn(),
             console=self._console,
@@ -51,24 +60,86 @@ class Bar:
             disable=not self._console.is_terminal,
         )
         self._task = self._progress.add_task(title, total=total)
-        self._logged = time.monotonic()
+        self._logged, self._unit = time.monotonic(), unit
+        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+        self._in_notebook, self._transient = hasattr(shell, "kernel"), transient
+        self._output: Any = None
 
     def __enter__(self) -> Self:
         self._progress.start()
+        if self._in_notebook and not self._transient:
+            self._draw()
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._console.is_terminal:
             self._progress.stop()
+        if self._output:
+            self._draw(is_over=True)
 
     def advance(self, steps: int = 1) -> None:
         """Count more `steps` as done."""
         self._progress.advance(self._task, steps)
-        if not self._console.is_terminal and time.monotonic() > self._logged + _LOG_EVERY:
-            self._logged, (task,) = time.monotonic(), self._progress.tasks
-            rest = task.time_remaining
-            left = "" if rest is None else f", {timedelta(seconds=round(rest))} left"
-            self._console.print(f"{task.description}: {task.completed:.0f}/{task.total}{left}")
+        waited = time.monotonic() - self._logged
+        if self._in_notebook and waited > _DRAW_EVERY:
+            self._draw()
+        elif not self._console.is_terminal and waited > _LOG_EVERY:
+            self._console.print(self._words())
+
+    def _words(self) -> str:
+        self._logged, (task,) = time.monotonic(), self._progress.tasks
+        left = f", {timedelta(seconds=rest)} left" if (rest := task.time_remaining) else ""
+        return f"{task.description}: {task.completed:.0f}/{task.total} {self._unit}{left}"
+
+    def _draw(self, is_over: bool = False) -> None:
+        """Show it in a notebook, as plain HTML, which needs no widgets."""
+        (task,), words = self._progress.tasks, self._words()
+        bar = f'<progress value="{task.completed}" max="{task.total}"></progress>'
+        shown = {"text/html": f"{bar} {html.escape(words)}", "text/plain": words}
+        if self._output:
+            self._output.update(
+                {"text/plain": ""} if is_over and self._transient else shown, raw=True
+            )
+        else:
+            self._output = sys.modules["IPython.display"].display(shown, raw=True, display_id=True)
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a sweep ended.
+
+    Attributes
+    ----------
+    store
+        The store that holds its runs.
+    cells
+        Its cells, each with its run unless someone has deleted that.
+    failures
+        A line on each cell that failed.
+    log
+        Its log file.
+    """
+
+    store: Store
+    cells: "list[PlannedCell]"
+    failures: list[str]
+    log: Path
+
+    @property
+    def advice(self) -> str:
+        """What to do about the failures."""
+        return (
+            f"{len(self.failures)} of {count(len(self.cells))} failed; the same command "
+            f"retries them. Tracebacks are in each run's artifacts and in {self.log}"
+        )
+
+    def traceback(self) -> str:
+        """Return the traceback of the first fit that failed, or "" if there is none."""
+        for run in (one.run for one in self.cells if one.run):
+            for n in (n for n, point in run.points.items() if point.error):
+                with suppress(OSError), self.store.artifact(run.id, f"errors/n_{n}.txt") as path:
+                    return path.read_text()
+        return ""
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -100,44 +171,39 @@ def tables(cells: "list[PlannedCell]") -> None:
 
 def opening(study: str, cells: int, left: int) -> None:
     """Print how many `cells` the `study` has, and how many are `left`."""
-    print(f"{study}: {_count(cells)}, {cells - left} done, {left} left.", flush=True)
+    print(f"{study}: {count(cells)}, {cells - left} done, {left} left.", flush=True)
 
 
-def closing(
-    study: str, cells: "list[PlannedCell]", errors: dict[str, str], store: Store, log: Path
-) -> None:
-    """Print a single run's curve, every failure, and what to do next.
+def failures(cells: "list[PlannedCell]", errors: dict[str, str]) -> list[str]:
+    """Return a line on each of the `cells` that failed, given the `errors` of whole jobs by run."""
+    return [
+        f"FAILED {one.name}: "
+        + (errors.get(one.run.id) or _causes(one.run, one.left) or "It was interrupted.")
+        for one in cells
+        if one.run and not one.is_done
+    ]
 
-    Parameters
-    ----------
-    study
-        The name of the study.
-    cells
-        The cells of the command, each with its run as it has ended.
-    errors
-        The error of each job that went wrong as a whole, by the id of its run.
-    store
-        The store that holds the runs.
-    log
-        The sweep's log file.
-    """
+
+def remarks(cells: "list[PlannedCell]") -> None:
+    """Print how many runs of the `cells` were deleted, and why any trace has no ODE."""
+    if deleted := sum(one.run is None for one in cells):
+        runs, them = ("1 run was", "it") if deleted == 1 else (f"{deleted:,} runs were", "them")
+        print(f"{runs} deleted during the sweep. The same command computes {them} again.")
+    points = (point for one in cells if one.run for point in one.run.points.values())
+    for reason in filter(None, dict.fromkeys(point.notes.get("no_ode") for point in points)):
+        print(reason)
+
+
+def closing(study: str, ending: Ending) -> None:
+    """Print a single run's curve, every failure, and what to do next."""
+    cells = ending.cells
     if len(cells) == 1 and cells[0].run:
         _curve(cells[0].run, cells[0].spec.samples or sorted(cells[0].run.points))
-    failed = [one for one in cells if not one.is_done]
-    console = _console(stderr=True)
-    for one in failed:
-        causes = _causes(one.run, one.left) if one.run else "Its run was deleted."
-        cause = errors.get(one.run.id if one.run else "") or causes or "It was interrupted."
-        console.print(f"FAILED {one.name}: {cause}", soft_wrap=True)
-    if failed:
-        console.print(
-            f"{len(failed)} of {_count(len(cells))} failed; the same command retries them. "
-            f"Tracebacks are in each run's artifacts and in {log}",
-            soft_wrap=True,
-        )
+    if ending.failures:
+        print(*ending.failures, ending.advice, sep="\n", file=sys.stderr)
     else:
         report, export = command("report", study), command("export", study)
-        print(f"Finished, in {store.location}. See `{report}` or `{export}`.", flush=True)
+        print(f"Finished, in {ending.store.location}. See `{report}` or `{export}`.", flush=True)
 
 
 def command(name: str, study: str) -> str:
@@ -196,7 +262,8 @@ def _causes(run: Run, samples: list[int]) -> str:
     return "; ".join(f"at n={','.join(ns)}: {error}" for error, ns in sizes.items())
 
 
-def _count(cells: int) -> str:
+def count(cells: int) -> str:
+    """Return a number of `cells` in words."""
     return f"{cells:,} cell" + "s" * (cells != 1)
 
 
@@ -207,7 +274,14 @@ def _text(value: Any) -> str:
 
 
 def _console(stderr: bool = False) -> Console:
-    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    console = Console(
+        stderr=stderr,
+        markup=False,
+        highlight=False,
+        emoji=False,
+        force_jupyter=False,
+        force_terminal=False if "ipykernel" in sys.modules else None,
+    )
     if not console.is_terminal:
         console.width = 200
     return console

@@ -2,9 +2,10 @@
 
 import logging
 import os
+import platform
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -13,16 +14,20 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from fpca.harness.config.spec import Spec
-from fpca.harness.running import cells, identity, lifeline, memory, preflight, reads, sources
+from fpca.harness.identity import dependencies, live, reads, sources, task
+from fpca.harness.running import cells, lifeline, memory, preflight
 from fpca.harness.trial import fitting, picture
 from fpca.harness.trial.build import Components
 from fpca.numerics import parallel
+from fpca.numerics.digests import digest
 from fpca.numerics.types import Array
 from fpca.store import Location, Point, Store, redact
 from fpca.store.liveness import Busy
+from fpca.store.records import MACHINE, TASK
 from fpca.store.writer import Writer, claim
 
 log = logging.getLogger(__name__)
+LOG_FORMAT = "[%(asctime)s][%(name)s][%(levelname)s] - %(message)s"
 _POLL = 1.0
 # Accelerate, which NumPy uses on macOS, heeds only the last, and only if it is set at the start.
 _THREAD_VARIABLES = (
@@ -71,6 +76,8 @@ class Job:
         The most fits that it may need.
     memory
         The bytes that its largest fit needs.
+    objects
+        The Python objects that its config holds.
     wait
         Whether to wait for another process that is computing the cell.
     """
@@ -81,6 +88,7 @@ class Job:
     spec: Spec
     fits: int
     memory: int
+    objects: Sequence[live.Live] = ()
     wait: bool = False
 
 
@@ -102,7 +110,14 @@ class Outcome:
 
 def work(setup: WorkerSetup, job: Job) -> Outcome:
     """Compute `job` in this process, which is prepared by `setup` on the first call."""
+    for one in job.objects:
+        live.known.setdefault(one.token, one)
     return perform(_join(setup), job)
+
+
+def machine() -> str:
+    """Return a digest that stands for this machine, on which a fit repeats to the last digit."""
+    return digest([platform.node(), platform.machine()])
 
 
 def thread_limits(share: int) -> dict[str, str]:
@@ -143,10 +158,10 @@ def record_death(store: Store, job: Job, cause: str) -> Outcome:
         return Outcome(error=cause)
 
 
-def attempt(spec: Spec, components: Components, n: int) -> Point:
+def attempt(spec: Spec, components: Components, n: int, cache: Path | None = None) -> Point:
     """Return the outcome of a fit at `n` that is not to be stored."""
     try:
-        return _fit(spec, components, n, None).point
+        return _fit(spec, components, n, cache).point
     except (Exception, SystemExit) as error:
         return Point(n, error=_summary(error))
     finally:
@@ -156,16 +171,27 @@ def attempt(spec: Spec, components: Components, n: int) -> Point:
 def _fit(spec: Spec, components: Components, n: int, shared: Path | None) -> fitting.Trial:
     # A threaded BLAS rounds differently for each number of threads, and so of workers. Within
     # this block the cores go to fpca's own threads, whose results do not depend on their number.
-    with parallel.own_threads(), identity.watching(spec, shared):
+    with parallel.own_threads(), dependencies.watching(spec, shared):
         return fitting.run(components, n, shared)
 
 
 def _compute(writer: Writer, job: Job, advance: Callable[[], None]) -> None:
     """Fit each n that the plan asks for. A search chooses it from the points before."""
     spec, points = job.spec, writer.run.points
-    cell = identity.identify(spec)
-    if cell.key != job.key or identity.changed(writer.run):
+    cell = dependencies.identify(spec)
+    if cell.key != job.key or dependencies.changed(writer.run):
         raise ValueError("Its code or files changed after the sweep began: run the command again.")
+    marks, home = writer.run.marks, writer.store.location.home
+    if TASK in marks and not task.agree(marks[TASK], cells.task_values(spec, cell), False):
+        raise ValueError(
+            "Its task is not the one with which the sweep began. A teacher must take its "
+            "randomness from rng, and what it reads must be the same in every process."
+        )
+    if any(dependencies.behaviours(spec)):
+        is_only_here = not points or marks.get(MACHINE) == machine()
+        writer.store.client.log(
+            writer.run, tags={MACHINE: machine() if is_only_here else "several"}
+        )
     components = cells.components(spec, cell)
     saved: set[str] = set()
     _save_inputs(writer, spec, saved)
@@ -176,10 +202,10 @@ def _compute(writer: Writer, job: Job, advance: Callable[[], None]) -> None:
         tried.add(n)
         try:
             if job.memory > limit[0]:  # a cluster's node may have less than was known at the start
-                with identity.watching(spec):
+                with dependencies.watching(spec):
                     preflight.check(spec, components, n, limit)
-            result = _fit(spec, components, n, writer.store.location.home / "limits")
-            used = identity.used(spec)
+            result = _fit(spec, components, n, home / "limits")
+            used = dependencies.used(spec, home)
         except (Exception, SystemExit) as error:
             lifeline.check()
             writer.failure(n, _summary(error), traceback.format_exc())
@@ -216,7 +242,7 @@ def _check_searchable(spec: Spec, metrics: dict[str, float]) -> None:
 
 def _save_inputs(writer: Writer, spec: Spec, saved: set[str]) -> None:
     """Save the config and the text of the plug-ins, less the files named in `saved`."""
-    files = {f"code/{name}": text for name, text in identity.plugin_texts(spec).items()}
+    files = {f"code/{name}": text for name, text in dependencies.plugin_texts(spec).items()}
     files["config.yaml"] = redact(spec.yaml()).encode()
     if fresh := {name: content for name, content in files.items() if name not in saved}:
         writer.files(fresh)
@@ -224,7 +250,7 @@ def _save_inputs(writer: Writer, spec: Spec, saved: set[str]) -> None:
 
 
 def _summary(error: BaseException) -> str:
-    return redact(f"{type(error).__name__}: {error}".strip().splitlines()[0])[:500]
+    return redact(f"{type(error).__name__}: {fitting.gist(error)}".strip())[:500]
 
 
 @cache
@@ -234,7 +260,7 @@ def _join(setup: WorkerSetup) -> Store:
     threadpool_limits(int(os.environ["OMP_NUM_THREADS"]))
     logging.basicConfig(
         filename=setup.logs / "fpca.log",
-        format="[%(asctime)s][%(name)s][%(levelname)s] - %(message)s",
+        format=LOG_FORMAT,
         level=logging.INFO,
     )
     logging.captureWarnings(True)

@@ -27,7 +27,7 @@ from fpca.harness.running.job import (
     work,
 )
 from fpca.harness.running.process import WorkerProcess
-from fpca.store import Location, Store
+from fpca.store import Location, Store, redact
 
 Results = Generator[tuple[Job, Outcome], None, None]
 Advance = Callable[[Job], None]
@@ -121,6 +121,11 @@ class Submitit(Serial):
                     f"hydra.launcher.{key} must be 1, since a cell is one process. For more cores "
                     "in each cell set cpus_per_task, and for more cells at once array_parallelism."
                 )
+        if location.address and redact(location.address) != location.address:
+            raise ValueError(
+                "The store's password would be written into each job's file: name that store in "
+                "MLFLOW_TRACKING_URI instead."
+            )
         if self.on_slurm and location.network_disk:
             raise ValueError(
                 f"{location} is on a network disk ({location.network_disk}), where jobs on several "

@@ -23,7 +23,28 @@ class Stop(BaseException):
         self.exit_code = 128 + number
 
 
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _received: list[int] = []
+is_a_guest = False
+"""Whether fpca runs within another's program, such as a notebook, that goes on afterwards."""
+
+
+@contextmanager
+def as_a_guest() -> Iterator[None]:
+    """Stop on signals within the block, and then give the process its own handlers back."""
+    global is_a_guest
+    is_main = threading.current_thread() is threading.main_thread()  # only that may set handlers
+    handlers = {number: signal.getsignal(number) for number in _SIGNALS if is_main}
+    hook, is_a_guest = sys.unraisablehook, True
+    try:
+        if is_main:
+            stop_on_signals()
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+        sys.unraisablehook, is_a_guest = hook, False
+        _received.clear()
 
 
 def stop_on_signals(is_meant: Callable[[int], bool] = lambda number: True) -> None:
@@ -50,7 +71,7 @@ def stop_on_signals(is_meant: Callable[[int], bool] = lambda number: True) -> No
 
     sys.unraisablehook = unraisable
     _received.clear()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in _SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, stop)
 
@@ -73,6 +94,8 @@ def importing() -> Iterator[None]:
     Modules last as long as the process, so each search among them, during the imports, during the
     fits and at exit, would find nothing.
     """
+    if is_a_guest:  # its host's garbage would be kept for ever
+        return (yield)
     gc.disable()
     try:
         yield

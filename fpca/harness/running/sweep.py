@@ -2,34 +2,51 @@
 
 import logging
 import time
-from contextlib import closing, suppress
+import uuid
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from fpca.harness.config import hydra_api
 from fpca.harness.config.request import Request
-from fpca.harness.running import cells, display, identity, launchers, lifeline, sources
+from fpca.harness.identity import dependencies, sources
+from fpca.harness.running import cells, display, launchers, lifeline, witness
 from fpca.harness.running.cells import PlannedCell
-from fpca.harness.running.job import Job, WorkerSetup
-from fpca.store import Store, locate, open_store, redact
+from fpca.harness.running.display import Ending
+from fpca.harness.running.job import LOG_FORMAT, Job, WorkerSetup
+from fpca.store import Run, Store, locate, open_store, redact, versions
+from fpca.store.records import BATCH, TASK
 from fpca.store.schedule import Entry, schedule
 from fpca.store.ui import serving
 from fpca.store.ui.overview import Summariser
+from fpca.store.writer import Writer
+
+log = logging.getLogger(__name__)
+Stale = list[tuple[Run, str]]
 
 
-def survey(request: Request, force: bool = False) -> tuple[list[PlannedCell], Store | None]:
-    """Return the checked cells of `request`, and the store if there is one. Nothing is created.
+def survey(request: Request, force: bool = False) -> tuple[list[PlannedCell], Store | None, Stale]:
+    """Return the checked cells of `request`, the store if there is one, and its stale runs.
 
-    With `force`, the cells are checked as though the store held none of them.
+    Nothing is stored. With `force`, the cells are checked as though the store held none of them.
     """
     launcher = launchers.choose(request.config.hydra)
-    planned, location = cells.distinct(request), locate()
+    planned, location = cells.distinct(request), locate(request.store)
     launcher.check(location)
-    store = open_store() if location.exists else None
-    if not force:
-        display.changes(cells.match(planned, store, request.study))
+    store = open_store(request.store) if location.exists else None
+    stale: Stale = []
+    if store and request.study in store.studies() and not force:
+        changes = cells.match(planned, history := store.history(request.study))
+        with _quietly():
+            stale = witness.examine(planned, versions.latest(history), location.home / "limits")
+        display.changes(sorted({*changes, *(dependencies.in_words(part) for _, part in stale)}))
     with display.Bar("Checking", len(planned), transient=True) as bar:
         cells.check(planned, launcher.memory_limit(), bar.advance)
+    if type(launcher) is not launchers.Serial:
+        for one in (one for cell in planned for one in dependencies.objects(cell.spec)):
+            one.packed  # noqa: B018  (it refuses an object that cannot be sent)
     is_traced = "trace" in request.typed and any(one.spec.plan.trace for one in planned)
     if is_traced and not any(one.is_staged for one in planned):
         raise ValueError(
@@ -37,18 +54,18 @@ def survey(request: Request, force: bool = False) -> tuple[list[PlannedCell], St
             "staged_fit: leave it out, or use one that has, such as estimator=adamw."
         )
     display.tables(planned)
-    return planned, store
+    return planned, store, stale
 
 
-def run(request: Request, command: str, force: bool, multirun: bool, digest: Summariser) -> bool:
-    """Compute `request`, print how it went, and return whether every cell finished.
+def run(request: Request, command: str, force: bool, multirun: bool, digest: Summariser) -> Ending:
+    """Compute what is left of `request`.
 
     Parameters
     ----------
     request
         The cells to compute.
     command
-        The command line, which is recorded with the runs.
+        The command line or the call, which is recorded with the runs.
     force
         Whether finished cells are computed again.
     multirun
@@ -56,19 +73,22 @@ def run(request: Request, command: str, force: bool, multirun: bool, digest: Sum
     digest
         Makes the study's overview for the UI.
     """
-    planned, store = survey(request, force)
+    planned, store, stale = survey(request, force)
     with lifeline.importing():
-        store = store or open_store(create=True)
+        store = store or open_store(request.store, create=True)
         if not all(one.is_done for one in planned):
             store.client  # noqa: B018  (it imports MLflow)
+    for old, part in stale:
+        Writer(store, old).depends({part: f"as in {old.marks[BATCH]}"})
     _enter(store, request, planned, redact(command), force)
     left = sorted((one for one in planned if not one.is_done), key=_turn)
     display.opening(request.study, len(planned), len(left))
+    print(serving.hint(store, request.study), flush=True)
     errors: dict[str, str] = {}
     logs = Path()
     if left:
         try:
-            with hydra_api.job(request.config, multirun) as logs:
+            with hydra_api.job(request.config, multirun, logs=not lifeline.is_a_guest) as logs:
                 errors = _compute(request, store, list(map(_job, left)), logs)
         finally:
             with suppress(OSError), store.retries.short():
@@ -76,28 +96,26 @@ def run(request: Request, command: str, force: bool, multirun: bool, digest: Sum
         latest = {run.id: run for run in store.history(request.study)}
         for one in left:
             one.run = latest.get(one.run.id) if one.run else None
-    display.closing(request.study, planned, errors, store, logs / "fpca.log")
-    if any(one.is_done for one in planned):
-        print(serving.hint(store, request.study, digest))
-    return all(one.is_done for one in planned)
+    serving.renew(store, request.study, digest)
+    display.remarks(planned)
+    return Ending(store, planned, display.failures(planned, errors), logs / "fpca.log")
 
 
 def _enter(
     store: Store, request: Request, planned: list[PlannedCell], command: str, force: bool
 ) -> None:
-    shared = identity.provenance() | {"mlflow.source.name": command}
-    entries = [
-        Entry(
-            one.cell,
-            replace(one.spec.plan, command=command, time=time.time()),
-            one.name,
-            shared | {"code": one.cell.code, "overrides": redact(" ".join(one.spec.overrides))},
-        )
-        for one in planned
-    ]
+    shared, batch = dependencies.provenance() | {"mlflow.source.name": command}, uuid.uuid4().hex
+
+    def entry(one: PlannedCell) -> Entry:
+        tags = {"code": one.cell.code, "overrides": redact(" ".join(one.spec.overrides))}
+        tags |= {BATCH: one.batch or batch[:8]} if any(dependencies.behaviours(one.spec)) else {}
+        tags |= {TASK: one.task} if one.task else {}
+        plan = replace(one.spec.plan, command=command, time=time.time())
+        return Entry(one.cell, plan, one.name, shared | tags)
+
     with display.Bar("Scheduling", len(planned), transient=True) as bar:
         runs = schedule(
-            *(store, request.study, request.description, entries),
+            *(store, request.study, request.description, list(map(entry, planned))),
             force=force,
             advance=bar.advance,
             reusable=cells.is_reusable,
@@ -119,19 +137,52 @@ def _turn(planned: PlannedCell) -> tuple[bool, int]:
 def _job(planned: PlannedCell) -> Job:
     assert planned.run
     size = planned.cost.memory if planned.cost else 0
-    return Job(
-        planned.run.id, planned.name, planned.cell.key, planned.spec, planned.fits_left, size
+    named, held = (
+        (planned.run.id, planned.name, planned.cell.key),
+        dependencies.objects(planned.spec),
     )
+    return Job(*named, planned.spec, planned.fits_left, size, held)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Send the warnings of fits to the log, if there is one."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda *one: log.info("%s", warnings.formatwarning(*one[:4]))
+        yield
+
+
+@contextmanager
+def _logging(folder: Path) -> Iterator[None]:
+    """Log to a file in `folder`, without touching the logging of a program that has called us."""
+    if not lifeline.is_a_guest:  # Hydra has set it up
+        logging.raiseExceptions = False  # a full disk must not bury its own message in tracebacks
+        return (yield)
+    own, handler = logging.getLogger("fpca"), logging.FileHandler(folder / "fpca.log")
+    handler.setFormatter(logging.Formatter(LOG_FORMAT))
+    level, propagates = own.level, own.propagate
+    own.addHandler(handler)
+    own.setLevel(logging.INFO)
+    own.propagate = False
+    try:
+        yield
+    finally:
+        own.removeHandler(handler)
+        own.setLevel(level)
+        own.propagate = propagates
+        handler.close()
 
 
 def _compute(request: Request, store: Store, jobs: list[Job], logs: Path) -> dict[str, str]:
     """Run the jobs, and return the error of each run whose job went wrong as a whole."""
     launcher, errors = launchers.choose(request.config.hydra), {}
-    logging.captureWarnings(True)
-    logging.raiseExceptions = False  # a full disk must not bury its own message in tracebacks
     setup = WorkerSetup(store.location, sources.places, logs)
     unreported = {job.run_id: job.fits for job in jobs}
-    with display.Bar(request.study, sum(unreported.values())) as bar:
+    with (
+        _logging(logs),
+        _quietly(),
+        display.Bar(request.study, sum(unreported.values()), "fits") as bar,
+    ):
 
         def advance(job: Job, fits: int = 1) -> None:
             unreported[job.run_id] -= fits

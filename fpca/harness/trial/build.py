@@ -5,15 +5,19 @@ import inspect
 import json
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from functools import lru_cache, partial
 from pkgutil import resolve_name
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from fpca.data import Gaussian, InputLaw, LabelNoise, Synthetic, Task
-from fpca.harness.config.spec import TOLD_MARK, Spec
+from fpca.harness.config.spec import TOLD_MARK, Spec, is_token, nodes
+from fpca.harness.identity import live
 from fpca.harness.trial import scaling
+from fpca.numerics.seeding import seeded
 from fpca.schema.keys import is_scaled
 from fpca.schema.names import unknown
 from fpca.teachers import Teacher, at_random
@@ -31,18 +35,22 @@ class Components:
     spec
         The cell.
     key
-        Any text that changes with the teacher's files, since teachers are cached.
+        Any text that changes with the teacher's code and files, since teachers are cached.
     """
 
     def __init__(self, spec: Spec, key: str) -> None:
         self.config = config = spec.config
+        for name, value in nodes("", config):  # first, so that a plug-in's PyTorch is seeded too
+            if name.endswith("._target_") and not is_token(value):
+                target(value)
         node = json.dumps(config["teacher"], sort_keys=True)
         made = _teacher_or_task(node, config["d"], config["seed"], key)
         law = self._build(config.get("noise_law", "gaussian"))
         sizes = config["noise"], config.get("outliers", 0.0)
         level, share = (scaling.value(one, config["d"]) if is_scaled(one) else one for one in sizes)
         noise = LabelNoise(level, law, share)
-        self.task = _task(self._placed(made), self._build(config.get("inputs")), noise)
+        with self.seeded("subspace"):
+            self.task = _task(self._placed(made), self._build(config.get("inputs")), noise)
         if spec.search and not (self.task.teacher or spec.stop_when.keys() & _OF_PREDICTIONS):
             raise ValueError(
                 f"A table has no teacher, so no fit has a value of {' or '.join(spec.stop_when)} "
@@ -52,6 +60,10 @@ class Components:
     def rng(self, stream: str) -> np.random.Generator:
         """Return a new generator at the start of the named stream."""
         return np.random.default_rng(_seed(self.config["seed"], stream))
+
+    def seeded(self, stream: str) -> AbstractContextManager[None]:
+        """Return a context within which the global generators follow the named stream."""
+        return seeded(_seed(self.config["seed"], stream))
 
     def source(self, n: int, node: dict[str, Any] | None = None) -> Any:
         """Return the cell's source of n samples or, if a `node` is given, the one it names."""
@@ -162,8 +174,11 @@ class Components:
 
 def target(name: str) -> Any:
     """Return the function or class that a `_target_` names."""
+    if is_token(name):
+        return live.known[name].value()
     try:
-        return resolve_name(name)
+        with seeded(np.random.SeedSequence(0)):  # a module may draw as it is imported
+            return resolve_name(name)
     except (Exception, SystemExit) as error:
         # A user's file loses to an installed module of its name: say which one was read.
         file = getattr(sys.modules.get(name.partition(".")[0]), "__file__", None)
@@ -183,8 +198,8 @@ def _seed(seed: int, stream: str) -> np.random.SeedSequence:
 
 @lru_cache(maxsize=32)
 def _teacher_or_task(node: str, d: int, seed: int, _key: str) -> Teacher | Task:
-    rng = np.random.default_rng(_seed(seed, "teacher"))
-    made = _build(json.loads(node), d, _nothing_told, d=d, rng=rng)
+    with seeded(stream := _seed(seed, "teacher")):
+        made = _build(json.loads(node), d, _nothing_told, d=d, rng=np.random.default_rng(stream))
     if not isinstance(made, Teacher | Task):
         raise ValueError("A teacher's function must return a Teacher: see fpca.teachers.embed.")
     if made.d != d:
@@ -216,21 +231,31 @@ def _build(node: Any, d: int, told: Told, /, **extra: Any) -> Any:
     """
     if isinstance(node, str) and node.startswith(TOLD_MARK):
         return told(node.removeprefix(TOLD_MARK))
+    if is_token(node):
+        return target(node)
     if isinstance(node, list):
         return [_build(item, d, told) for item in node]
     if not isinstance(node, dict):
         return node
-    keywords = {key: _build(value, d, told) for key, value in node.items()}
+    keywords = {k: one if k == "_target_" else _build(one, d, told) for k, one in node.items()}
     if "_target_" not in keywords:
         return keywords
     name, arguments = keywords.pop("_target_"), keywords.pop("_args_", [])
     is_partial = keywords.pop("_partial_", False)
     keywords.pop("_convert_", None)  # containers are plain already
     call = target(name)
+    if is_token(name) and not (is_partial or isinstance(call, type | FunctionType)):
+        if keywords:
+            raise ValueError(
+                f"Set {', '.join(keywords)} in the object itself, which is used as is."
+            )
+        return call
     parameters = _parameters(call)
     if parameters is not None and all(one.kind != one.VAR_KEYWORD for one in parameters.values()):
         for key in keywords.keys() - parameters.keys():
-            raise ValueError(unknown(f"keyword of {name}", key, parameters))
+            raise ValueError(
+                unknown(f"keyword of {name.split(':')[is_token(name)]}", key, parameters)
+            )
     keywords = {k: scaling.at(d, one, (parameters or {}).get(k)) for k, one in keywords.items()}
     if is_partial and not extra:
         return partial(call, *arguments, **keywords)
@@ -255,5 +280,5 @@ def _takes_a_seed(node: dict[str, Any]) -> bool:
 def _parameters(call: Callable[..., Any]) -> Mapping[str, inspect.Parameter] | None:
     try:
         return inspect.signature(call).parameters
-    except ValueError:  # compiled code that declares none
+    except (TypeError, ValueError):  # an object that is used as it is, or compiled code
         return None

@@ -44,6 +44,11 @@ def run(components: Components, n: int, cache: Path | None = None) -> Trial:
 
     `cache` is a folder in which processes share the limit and the leaps of each link.
     """
+    with components.seeded("estimator"):
+        return _run(components, n, cache)
+
+
+def _run(components: Components, n: int, cache: Path | None) -> Trial:
     model, limits = components.estimator(), scoring.limits(components.task, n, cache)
     leaps = scoring.leaps(components.task, cache)
     tracer = Tracer(components, model, n) if components.config.get("trace") else None
@@ -52,7 +57,7 @@ def run(components: Components, n: int, cache: Path | None = None) -> Trial:
         learned = nested.unwrapped(model, components.task.d)
         values = scoring.score(components, learned, n) | {"fit_seconds": seconds} | limits
     except ValueError as error:
-        cause = str(error).partition("\n")[0]
+        cause = gist(error)
         if not (isinstance(error, _EqualLabels) or _had_too_few(components, n, cause)):
             raise
         metrics, arrays = _split(scoring.nothing_learned(components, model) | limits)
@@ -65,10 +70,19 @@ def run(components: Components, n: int, cache: Path | None = None) -> Trial:
     return Trial(point, {"arrays": arrays} | _saved(components, learned))
 
 
+def gist(error: BaseException) -> str:
+    """Return the line of an `error` that names its cause."""
+    lines = str(error).strip().splitlines() or [""]
+    # A search whose fits all fail gives their tracebacks, each of which ends in its cause.
+    causes = [line for line in lines[1:] if re.match(r"[\w.]+(Error|Exception): ", line)]
+    return f"{lines[0]} {causes[-1]}" if causes and "fits failed" in lines[0] else lines[0]
+
+
 def _fit(components: Components, model: Any, n: int, tracer: Tracer | None = None) -> float:
     """Fit the `model`, and return the seconds that it took itself, without drawing or tracing."""
-    source = components.source(n)
-    given = source.arrays() if source.in_memory else (source,)
+    with components.seeded("data"):
+        source = components.source(n)
+        given = source.arrays() if source.in_memory else (source,)
     if n == 1 or (source.in_memory and np.ptp(given[-1]) == 0):
         raise _EqualLabels("all labels are equal")
     method = "fit" if source.in_memory else "fit_source"
@@ -88,7 +102,7 @@ def _saved(components: Components, learned: Any) -> dict[str, dict[str, Array]]:
         bundles["model"] = predictor.arrays()
         if names := components.task.columns:
             bundles["model"]["columns"] = np.array(names)
-    if network := scoring.network_of(learned):
+    if (network := scoring.network_of(learned)) and not getattr(learned, "has_other_labels", False):
         bundles["weights"] = network.arrays()
     return bundles
 

@@ -1,19 +1,21 @@
 """The user's plug-ins behind a cell, and the libraries that those import."""
 
+import importlib
 import os
 import re
 import site
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
-from importlib.util import find_spec
+from importlib.util import cache_from_source, find_spec
 from pathlib import Path
+from types import ModuleType
 
-from fpca.numerics.digests import digest, hashes, source
+from fpca.numerics.digests import digest, hashes, of_fpca, source
 
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages())
 
@@ -28,13 +30,47 @@ class Places:
         The folder in which the command was given.
     folders
         The folders that may hold plug-ins.
+    path
+        The folders from which the command's process imports.
     """
 
     start: Path = Path()
     folders: tuple[Path, ...] = ()
+    path: tuple[str, ...] = ()
 
 
 places = Places()
+sweeps = 0
+"""The number of times that this process has begun afresh."""
+_earlier: dict[str, ModuleType] = {}
+_hidden: dict[str, ModuleType] = {}
+
+
+@contextmanager
+def afresh() -> Iterator[None]:
+    """Import plug-ins anew within the block, and then restore the import path and the modules.
+
+    So a plug-in's code is that of its files, whatever a notebook has imported before.
+    """
+    global sweeps
+    sweeps += 1
+    source.cache_clear()
+    imported.cache_clear()
+    importlib.invalidate_caches()
+    if of_fpca.cache_info().currsize and of_fpca() != of_fpca.__wrapped__():
+        raise ValueError("fpca's own code has changed since it was imported: restart Python.")
+    path = list(sys.path)
+    _earlier.update(sys.modules)
+    try:
+        yield
+    finally:
+        for top in {name.partition(".")[0] for name in list(sys.modules)}:
+            if top not in _earlier or top in _hidden:
+                _unload(top)
+        sys.modules.update(_hidden)
+        sys.path[:] = path
+        _earlier.clear()
+        _hidden.clear()
 
 
 def use(given: Places) -> None:
@@ -42,7 +78,8 @@ def use(given: Places) -> None:
     global places
     places = given
     # At the end, so that a user's `signal.py` or `random.py` cannot break a library.
-    sys.path.extend(folder for folder in map(str, places.folders) if folder not in sys.path)
+    folders = dict.fromkeys([*places.path, *map(str, places.folders)])
+    sys.path.extend(folder for folder in folders if folder not in sys.path)
 
 
 def name_of(path: Path) -> str:
@@ -77,22 +114,16 @@ def imported(module: str, near: tuple[Path, ...] = ()) -> tuple[frozenset[Path],
             rest = [top, *rest]
         elif top == "fpca" or top in sys.stdlib_module_names:
             continue
-        elif not (found := _locations(top)) or is_installed(found[0]):
+        elif not (found := _present_locations(top)) or is_installed(found[0]):
             libraries.add(top)  # one that is optional may be installed later
             continue
         else:
             _check_unique(top, found[0], beside)
         for path in {path for place in found for path in _modules(place, rest)} - files:
             files.add(path)
-            pending += [(one, (path.parent,)) for one in imports_of(path)]
+            _drop_old_bytecode(path)
+            pending += [(one, (path.parent,)) for one in source(path).imports]
     return frozenset(files), frozenset(libraries)
-
-
-def imports_of(path: Path) -> frozenset[str]:
-    """Return the names of the modules that the file at `path` may import."""
-    file = source(path)
-    named = (text for text in file.strings if text.replace(".", "_").isidentifier())
-    return file.imports.union(named) if file.imports_by_name else file.imports
 
 
 @cache
@@ -117,10 +148,47 @@ def library(name: str) -> str:
     return " ".join([*(one.version for one in own), digest([hashes(files), required])[:8]])
 
 
+def is_users(module: str) -> bool:
+    """Return whether a `module` that has been imported is the user's own, and not a library."""
+    top = module.partition(".")[0]
+    if top == "fpca" or top in sys.stdlib_module_names:
+        return False
+    own = vars(sys.modules[top]) if top in sys.modules and top != "__main__" else {}
+    place = next(iter(own.get("__path__", ())), own.get("__file__"))
+    return not (place and is_installed(Path(place)))
+
+
 def is_installed(path: Path) -> bool:
     """Return whether the top-level module or package at `path` came from an installer."""
     is_usual = str(path).startswith(_INSTALLED) or path.parent.name.endswith("-packages")
     return is_usual or (path.parent not in places.folders and any(path.parent.glob("*.dist-info")))
+
+
+def _unload(top: str) -> dict[str, ModuleType]:
+    """Forget the user's package `top`, and return its modules. Compiled code has to stay."""
+    if not is_users(top):
+        return {}
+    own = {name: one for name, one in list(sys.modules.items()) if name.partition(".")[0] == top}
+    files = [file for one in own.values() if (file := getattr(one, "__file__", None))]
+    if top == "__main__" or not files or not all(file.endswith(".py") for file in files):
+        return {}
+    return {name: sys.modules.pop(name) for name in own}
+
+
+def _present_locations(top: str) -> list[Path]:
+    """Return `_locations`, without regard to an import that came before the sweep."""
+    if top in _earlier and top not in _hidden and _locations(top):
+        _hidden.update(_unload(top))
+        if not _locations(top):  # only the loaded module knows where it lies
+            sys.modules.update({k: v for k, v in _hidden.items() if k.partition(".")[0] == top})
+    return _locations(top)
+
+
+def _drop_old_bytecode(path: Path) -> None:
+    """Python would miss an edit that kept a file's size and came within a second of the last."""
+    with suppress(OSError):
+        if (kept := Path(cache_from_source(str(path)))).stat().st_mtime <= path.stat().st_mtime:
+            kept.unlink()
 
 
 def _locations(name: str) -> list[Path]:

@@ -1,0 +1,1 @@
+"""Whether a stored run still holds: by its code, its task, its files and a witness."""
