@@ -53,7 +53,7 @@ def build(report: Report) -> None:
     panels = report.figure("costs", caption, panels=4, columns=2, aspect=0.5)
     criteria = {epsilon: Success("test_loss", epsilon) for epsilon in EPSILONS}
     needed = pd.concat(thresholds(precise, one).assign(epsilon=e) for e, one in criteria.items())
-    needed["statistic"] = "Top: n* is the n at which half the seeds reach ε."
+    needed["statistic"] = "Top: at n*, half the seeds reach ε."
     times = pd.concat(
         curves(first_successes(precise, one), "fit_seconds", ["ladder"]).assign(epsilon=e)
         for e, one in criteria.items()

@@ -29,14 +29,8 @@ class Digest:
 def digest(table: pd.DataFrame, arrays: Arrays | None = None, figure: bool = True) -> Digest:
     """Return the answer of a study and the n* of each method, as its overview gives them.
 
-    Parameters
-    ----------
-    table
-        The store's table of the study.
-    arrays
-        The store's function that reads a run's arrays, which hold the limit.
-    figure
-        Whether to draw the main figure too. Only that needs Matplotlib.
+    `table` is the store's table of the study, and `arrays` its function that reads the limits.
+    Only the `figure` needs Matplotlib.
     """
     runs = labelled(table, arrays)
     if not (judged := aims(runs)):

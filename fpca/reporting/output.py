@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -25,6 +26,8 @@ from fpca.store.outputs import Outputs
 
 _SHOWN = 6
 _PAGE = "index.html"
+_RENEW = "No line or ranking mixes them. Sweep again to renew them, or choose one with"
+_NO_LETTERS = "A name has letters that the fonts lack, so give it a `label` in Latin or Greek ones."
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +59,9 @@ def write(
     shows some runs. If the names of its files are taken, the report goes into a subfolder.
     """
     exhibits = [exhibit for exhibit in report.exhibits if exhibit.is_used]
-    figures = [exhibit for exhibit in exhibits if isinstance(exhibit, Figure)]
+    figures = [figure for figure in report.figures if figure in exhibits]
     notes = _notes(report.runs, study) + report.notes
+    notes += dict.fromkeys(advice for exhibit in exhibits for advice in exhibit.values("advice"))
     notes += [_why_empty(one, report.runs) for one in report.exhibits if one not in exhibits]
     names = [exhibit.name for exhibit in exhibits]
     if repeated := sorted({name for name in names if names.count(name) > 1}):
@@ -70,7 +74,7 @@ def write(
             label = re.sub("[^A-Za-z0-9_:]", "-", f"{study}:{exhibit.name}")
             path = Path(aside, f"{exhibit.name}.tex")
             _render(f"{exhibit.kind}.tex", path, exhibit=exhibit, label=label, venue=report.venue)
-        notes += dict.fromkeys(note for exhibit in exhibits for note in exhibit.notes)
+        notes += [_NO_LETTERS] * any(figure.canvas.lacks_letters for figure in figures)
         _render(
             _PAGE,
             Path(aside, _PAGE),
@@ -80,7 +84,7 @@ def write(
             exhibits=sorted(exhibits, key=lambda exhibit: exhibit not in figures[:1]),
             narrow={figure.name: _narrow(figure) for figure in figures if figure.wide},
             notes=notes,
-            again=("To make this report again", [*report.runs.attrs["commands"], command]),
+            commands=[*report.runs.attrs["commands"], command],
             link=link,
         )
         files = {path.name: path.read_bytes() for path in sorted(Path(aside).iterdir())}
@@ -133,8 +137,8 @@ def _why_empty(exhibit: Exhibit, runs: pd.DataFrame) -> str:
     if (runs["status"] == "pending").any():
         return f"There are no results yet for {name}."
     held = {column.partition("/")[0] for column in runs if runs[column].notna().any()}
-    if absent := sorted(one for one in exhibit.wanted if one.partition("/")[0] not in held):
-        why = f"no run of this study measures {' or '.join(map(metrics.label, absent))}"
+    if (metric := exhibit.data.attrs.get("metric", "n")).partition("/")[0] not in held:
+        why = f"no run of this study measures {metrics.label(metric)}"
     elif exhibit.run_ids:
         why = "an exponent needs five seeds and two known values"
         why = why if "fitted on" in exhibit.data else "all its values are censored"
@@ -148,17 +152,14 @@ def _notes(runs: pd.DataFrame, study: str) -> list[str]:
         counts = rows.groupby(["method", "target", "d"]).size()
         places = [f"{m} on {t} at d = {d} ({count})" for (m, t, d), count in counts.items()]
         if places:
-            notes.append(
-                f"{len(rows)} of {len(runs)} points {verb}: {text.listed(places, _SHOWN)}."
-            )
+            listed = text.listed(places, _SHOWN)
+            notes.append(f"{len(rows)} of {len(runs)} points {verb}: {listed}.")
     if notes:
         again = "; ".join(runs.attrs["commands"]) or f"fpca sweep {study}"
         notes.append(f"To compute them, run: {again}")
     if "stop_reason" in runs and len(diverged := runs[runs["stop_reason"] == "diverged"]):
-        listed = text.listed(diverged["method"].unique(), _SHOWN)
-        notes.append(
-            f"{len(diverged)} of {len(runs)} fits diverged, and predict the mean: {listed}."
-        )
+        count = f"{len(diverged)} of {len(runs)} fits diverged, and predict the mean"
+        notes.append(f"{count}: {text.listed(diverged['method'].unique(), _SHOWN)}.")
     for reason, rows in runs.groupby("no_ode") if "no_ode" in runs else ():
         notes.append(f"No ODE is drawn for {text.listed(rows['method'].unique())}. {reason}")
     if len(growing := runs["target"][runs["k_grows"]].unique()):
@@ -170,34 +171,23 @@ def _notes(runs: pd.DataFrame, study: str) -> list[str]:
         versions = sorted(done[column][kinds.transform("nunique") > 1].dropna().unique())
         if versions:
             what = "code" if column == "code" else series.words(column.rpartition(".")[0])
-            notes.append(
-                f"The runs come from {len(versions)} versions of the {what}. No curve mixes them. "
-                "Sweep again to renew them, or choose one with "
-                + " or ".join(f"{column}={version}" for version in versions)
-                + "."
-            )
+            choices = " or ".join(f"{column}={version}" for version in versions)
+            mixed = f"The runs come from {len(versions)} versions of the {what}"
+            notes.append(f"{mixed}. {_RENEW} {choices}.")
     if LOSS_SCALE in done and done[LOSS_SCALE].nunique() > 1:
-        notes.append(
-            "Older runs divide the test loss by E F², and newer ones by Var F. No line or ranking "
-            f"mixes the two. Sweep again to renew them, or choose one with {LOSS_SCALE}=variance."
-        )
+        mixed = "Older runs divide the test loss by E F², and newer ones by Var F"
+        notes.append(f"{mixed}. {_RENEW} {LOSS_SCALE}=variance.")
     if unstated := sorted(set(done["method"][done["class"] == series.UNSTATED])):
-        notes.append(
-            f"The class of {text.listed(unstated)} is not stated. To have it printed, put "
-            "`csq: true` or `csq: false` in the method's YAML file."
-        )
+        advice = "To have it printed, put `csq: true` or `csq: false` in the method's YAML file."
+        notes.append(f"The class of {text.listed(unstated)} is not stated. {advice}")
     return notes
 
 
 def _render(template: str, path: Path, **values: object) -> None:
     is_latex = template.endswith(".tex")
-    environment = Environment(
-        loader=PackageLoader("fpca.reporting"),
-        autoescape=not is_latex,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
+    options: Any = {"undefined": StrictUndefined, "trim_blocks": True, "autoescape": not is_latex}
+    loader = PackageLoader("fpca.reporting")
+    environment = Environment(loader=loader, keep_trailing_newline=True, **options)
     if is_latex:  # which has its own use for braces and percent signs
         environment = environment.overlay("<%", "%>", "<<", ">>", "<#", "#>")
         filters = {"latex": markup.latex, "numbers": markup.latex_numbers}

@@ -173,7 +173,6 @@ def curve_figure(report: Report, metric: str, x: str | None = None, **layout: An
     By default `x` is n, or n/d if d was swept. Other keywords go to `Report.figure`.
     """
     runs = measuring(report.runs, metric)
-    runs.attrs = runs.attrs | {"metric": metric}
     x = report.axis(x or ("n/d" if runs["d"].nunique() > 1 else "n"))
     caption = f"{_capital(metric)} against the number of samples."
     apart = ["d", "method"] if metric.endswith("/J") else []
@@ -201,7 +200,6 @@ def trace_figure(
     alike = [rows[key] for key in free_settings(rows, ["step", "n"])]
     last = rows["n"].groupby(rows["run_id"]).transform("max")
     rows = rows[rows["n"] == last.groupby(alike, dropna=False).transform("min")]
-    rows.attrs = rows.attrs | {"metric": metric}
     name = _file_name(f"{metric}_by_{x}") + ("_and_seed" if seeds else "")
     caption = f"{_capital(metric)} along the training{', seed by seed' * seeds}."
     apart = ["d"] * (not scaled(x)[1]) + ["method"] * metric.endswith("/J")

@@ -11,7 +11,7 @@ from fpca.numerics.types import Array
 from fpca.reporting.figures import diagrams
 from fpca.reporting.figures.exhibit import Exhibit
 from fpca.reporting.figures.figure import Figure
-from fpca.reporting.figures.looks import Looks, Style
+from fpca.reporting.figures.looks import Looks
 from fpca.reporting.figures.panel import Panel
 from fpca.reporting.figures.table import Tabular
 from fpca.reporting.figures.venues import Venue
@@ -75,11 +75,7 @@ class Report:
 
     @cached_property
     def answer(self) -> str:
-        """The sentence that opens the page and the terminal. A script may assign its own.
-
-        It says which method does best by the first criterion that `success` gave, or else by the
-        study's main one.
-        """
+        """The answer by the first criterion that `success` gave. A script may assign its own."""
         sentences = (answer(self.runs, success) for success in [*self._asked, *self.aims])
         return next(filter(None, sentences), "")
 
@@ -143,18 +139,11 @@ class Report:
     ) -> None:
         """Choose how some series look in the figures and tables that are made after this call.
 
-        Parameters
-        ----------
-        which
-            The key of an estimator or a filter, or the printed name of a method or a series.
-        name
-            The printed name. The class still follows it.
-        color, marker
-            Any colour and marker of Matplotlib.
-        order
-            Series are listed by increasing order, and those without one come last.
+        `which` is the key of an estimator or a filter, or the printed name of a method or a series.
+        The class still follows a new `name`. `color` and `marker` are Matplotlib's. Series are
+        listed by increasing `order`, and those without one come last.
         """
-        self._looks.styles.append(Style(which, name, color, marker, order))
+        self._looks.styles.append((which, name, {"color": color, "marker": marker, "order": order}))
 
     def arrays(self, run: pd.Series) -> Mapping[str, Array]:
         """Return the spectra and the probes' arrays of the row `run`."""
@@ -214,11 +203,19 @@ class Report:
         not fit on one page go on in the figures NAME_2, NAME_3 and so on.
         """
         found = groups.with_axes(data, [by]).groupby(by, sort=False)
-        parts = {
-            value if isinstance(value, str) else series.phrase(by, value): rows
-            for value, rows in sorted(found, key=lambda group: natural(group[0]))
-        }
-        return self._titled(name, caption, parts, data.attrs.get("metric"), **layout)
+        parts = sorted(found, key=lambda group: natural(group[0]))
+        columns, most = self.venue.grid(len(parts))
+        layout["columns"] = min(layout.get("columns") or columns, most)
+        panels: list[Panel] = []
+        for page, start in enumerate(range(0, max(len(parts), 1), most), 1):
+            own = (f"{name}_{page}", f"{caption} Part {page}.") if start else (name, caption)
+            panels += self.figure(*own, min(most, len(parts) - start), **layout)
+            if start and layout.get("share"):
+                panels[start].ax.sharey(panels[0].ax)
+        panels[0].drawn += [] if parts else [data[:0]]  # which says what metric was wanted
+        for panel, (value, _) in zip(panels, parts, strict=False):
+            panel.title(value if isinstance(value, str) else series.phrase(by, value))
+        return zip(panels, (rows for _, rows in parts), strict=False)
 
     def split(
         self,
@@ -236,9 +233,8 @@ class Report:
         """
         free = groups.free_settings(groups.with_axes(runs, [x]), [x, "ladder", "task"])
         titled = runs.assign(panel=panel_titles(runs, free, x, apart))
-        layout = {"share": True} | layout
-        panels = list(self.facets(name, caption, titled, "panel", **layout))
-        for panel, _ in panels[1:] if layout["share"] else []:
+        panels = list(self.facets(name, caption, titled, "panel", **{"share": True} | layout))
+        for panel, _ in panels[1:] if layout.get("share", True) else []:
             panel.ax.sharex(panels[0][0].ax)
         return iter(panels)
 
@@ -250,8 +246,12 @@ class Report:
         These are any two settings, or "n", "n/d" or "n/d^p". Each series has a panel, with the line
         beyond which theory predicts success. `name` and `caption` are as for `figure`.
         """
-        parts = diagrams.by_series(runs, success, x, y)
-        for panel, rows in self._titled(name, caption, parts, success.metric):
+        runs = groups.with_axes(groups.measuring(runs, success.metric), [x, y])
+        apart = [x, y] if {x, y} & {"target", "teacher"} else [x, y, "task"]
+        found = list(groups.split(runs.dropna(subset=[x, y]) if len(runs) else runs, apart))
+        several = len({own.get("task") for own, _ in found}) > 1
+        parts = [r.assign(at=f"{own.get('task')}\n" * several + own["series"]) for own, r in found]
+        for panel, rows in self.facets(name, caption, stacked(parts, runs.assign(at="")), "at"):
             diagrams.phases(panel, rows, success, x, y)
 
     def spectra(self, name: str, caption: str, rows: pd.DataFrame, by: str = "filter") -> None:
@@ -264,6 +264,7 @@ class Report:
         firsts = rows.sort_values(["n", "seed"], ascending=[False, True]).drop_duplicates(by)
         for panel, first in self.facets(name, caption, firsts, by, aspect=1):
             (described, _), run = next(groups.split(first, ["seed"])), first.iloc[0]
+            described["run_ids"] = run["run_id"]
             stated = run.get(f"{by}.label")
             title = stated if isinstance(stated, str) else series.words(keys.show(run[by]))
             panel.title(str(series.Series((title,), run["class"])))
@@ -271,7 +272,6 @@ class Report:
             if run.get("kept/round_0") == 0:
                 panel.blank = "keeps no row"
             elif len(values := arrays.get("spectrum/round_0", np.zeros(0))):
-                described["run_ids"] = run["run_id"]
                 with self.venue.styled():
                     diagrams.spectrum(panel, described, values, arrays["bulk/round_0"])
 
@@ -290,28 +290,6 @@ class Report:
         """
         self.exhibits.append(Tabular(name, caption, self._looks.styled(data), rows, columns))
 
-    def _titled(
-        self,
-        name: str,
-        caption: str,
-        parts: dict[str, pd.DataFrame],
-        metric: str | None,
-        **layout: Any,
-    ) -> Facets:
-        """Return a titled panel for each of `parts`, in as many figures as they need."""
-        columns, most = self.venue.grid(len(parts))
-        layout["columns"] = min(layout.get("columns") or columns, most)
-        panels: list[Panel] = []
-        for page, start in enumerate(range(0, max(len(parts), 1), most), 1):
-            own = (f"{name}_{page}", f"{caption} Part {page}.") if start else (name, caption)
-            panels += self.figure(*own, min(most, len(parts) - start), **layout)
-            self.exhibits[-1].wanted |= {metric} if metric else set()
-            if start and layout.get("share"):
-                panels[start].ax.sharey(panels[0].ax)
-        for panel, title in zip(panels, parts, strict=False):
-            panel.title(title)
-        return zip(panels, parts.values(), strict=False)
-
 
 def _level(key: str, value: str) -> float:
     try:
@@ -323,9 +301,8 @@ def _level(key: str, value: str) -> float:
 def _select(table: pd.DataFrame, key: str, values: str) -> pd.DataFrame:
     allowed = [*settings(table), "code", "n"]
     if key not in allowed:
-        raise ValueError(
-            unknown("setting or success level", key, [*allowed, *metrics.JUDGED, "study", "axis"])
-        )
+        allowed += [*metrics.JUDGED, "study", "axis"]
+        raise ValueError(unknown("setting or success level", key, allowed))
     spelt = table[key].map(keys.show, na_action="ignore").astype(object)
     held, chosen = list(spelt.dropna().unique()), set()
     for value in [values] if values in held else values.split(","):

@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
 
 def literal(text: object) -> str:
     """Return `text` with its dollars escaped, so that no part of it is read as mathematics."""
@@ -61,7 +59,7 @@ def span(values: Iterable[float]) -> str:
 def spread(summary: Any, unit: Any = 1) -> str:
     """Return the range of a `summary` over a `unit`, as far as tested sizes and bounds leave it."""
     if len(summary) == 1 and not summary["bound"].any():
-        return " ".join(estimate(summary.iloc[0], np.max(unit)))
+        return " ".join(estimate(summary.iloc[0], unit if isinstance(unit, int) else max(unit)))
     low, high = (summary[end].fillna(summary["value"]) / unit for end in ("below", "above"))
     return f"at most {number(high.max())}" if "<" in set(summary["bound"]) else span([*low, *high])
 

@@ -38,9 +38,8 @@ _MOST_TICKS = 8
 def label(column: str, power: float = 0, needed: bool = False) -> str:
     """Return the label of an axis for `column`, or for what is `needed` of it, over d^`power`."""
     column, power = (column, power) if power else scaled(column)
-    known = (metrics.label if metrics.split(column)[0] in metrics.METRICS else series.setting_name)(
-        column
-    )
+    is_metric = metrics.split(column)[0] in metrics.METRICS
+    known = metrics.label(column) if is_metric else series.setting_name(column)
     words = _NEEDED[column] if needed else _LABELS.get(column, text.literal(known))
     over = f"$/{power_of_d(power)}$" if words.endswith("$") else f" / ${power_of_d(power)}$"
     return (words + over * bool(power)).replace("$$", "")

@@ -1,12 +1,13 @@
 """A Matplotlib figure that carries its venue's style, and leaves the process as it found it."""
 
+import inspect
 import io
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import matplotlib.figure
 from matplotlib.backends.backend_pdf import PdfPages
@@ -14,7 +15,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 from fpca.reporting.figures.venues import Venue
 
 DPI = 250
-Method = TypeVar("Method", bound=Callable[..., Any])
+Drawing = TypeVar("Drawing")
 
 
 class Canvas(matplotlib.figure.Figure):
@@ -57,12 +58,13 @@ class Canvas(matplotlib.figure.Figure):
     _repr_png_ = png
 
 
-def styled(method: Method) -> Method:
-    """Make a `method` of something that has a `canvas` draw in its style, from wherever."""
+def styled(cls: type[Drawing]) -> type[Drawing]:
+    """Make the public methods of a class whose objects have a `canvas` draw in its style."""
 
-    @wraps(method)
-    def call(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        with self.canvas.styled():
-            return method(self, *arguments, **keywords)
+    def wrapped(method: Any) -> Any:
+        return wraps(method)(lambda self, *a, **k: self.canvas.styled()(method)(self, *a, **k))
 
-    return cast(Method, call)
+    for name, method in inspect.getmembers(cls, inspect.isfunction):
+        if not name.startswith("_"):
+            setattr(cls, name, wrapped(method))
+    return cls

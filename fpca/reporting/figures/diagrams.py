@@ -10,29 +10,11 @@ from fpca.numerics.types import Array
 from fpca.reporting.figures.panel import Panel
 from fpca.reporting.figures.references import GREY
 from fpca.reporting.summaries.curves import curves, shares
-from fpca.reporting.summaries.groups import measuring, scaled, split, with_axes
+from fpca.reporting.summaries.groups import scaled
 from fpca.reporting.summaries.limits import THE_LIMIT
 from fpca.reporting.summaries.success import Success
 from fpca.reporting.summaries.thresholds import thresholds
-from fpca.reporting.summaries.tidy import stacked
 from fpca.schema.metrics import METRICS
-from fpca.store import natural
-
-
-def by_series(runs: pd.DataFrame, success: Success, x: str, y: str) -> dict[str, pd.DataFrame]:
-    """Return the `runs` of each series that spans `x` and `y`, under its name.
-
-    Runs that lack the metric of `success` are left out.
-    """
-    runs = with_axes(measuring(runs, success.metric), [x, y])
-    runs = runs.dropna(subset=[x, y]) if len(runs) else runs
-    axes = [x, y] if {x, y} & {"target", "teacher"} else [x, y, "task"]
-    groups = list(split(runs, axes))
-    several = len({keys.get("task") for keys, _ in groups}) > 1
-    parts: dict[str, list[pd.DataFrame]] = {}
-    for keys, rows in groups:
-        parts.setdefault(f"{keys.get('task')}\n" * several + keys["series"], []).append(rows)
-    return {title: stacked(parts[title], like=runs) for title in sorted(parts, key=natural)}
 
 
 def phases(panel: Panel, runs: pd.DataFrame, success: Success, x: str, y: str) -> None:

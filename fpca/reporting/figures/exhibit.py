@@ -1,6 +1,5 @@
 """What figures and tables share: a name, a caption, and the numbers behind them."""
 
-from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -23,32 +22,24 @@ _MOST_WORDS = 12  # that a caption spends on the settings of methods
 _MOST_LISTED = 6  # a setting with more values is given by its range
 
 
-class Exhibit(ABC):
+class Exhibit:
     """A figure or a table. Its `name` names its files.
 
     Its `heading` is the script's own part of its caption, and may hold $mathematics$.
     """
 
     kind: str
+    data: pd.DataFrame
+    """The numbers that it shows."""
+    explained: list[str]
+    """Sentences that explain its marks."""
 
     def __init__(self, name: str, heading: str) -> None:
         if not name.replace("_", "").replace("-", "").isalnum():
             raise ValueError(f"{name!r} names files, so it may hold only letters, digits, - and _.")
         self.name, self.heading = name, heading
-        self.wanted: set[str] = set()
-        """The metrics that it was asked to show."""
         self.is_open = False
         """Whether the page shows it unfolded, although it is not the main figure."""
-
-    @property
-    @abstractmethod
-    def data(self) -> pd.DataFrame:
-        """The numbers that it shows."""
-
-    @property
-    @abstractmethod
-    def explained(self) -> list[str]:
-        """Sentences that explain its marks."""
 
     @property
     def is_used(self) -> bool:
@@ -78,11 +69,6 @@ class Exhibit(ABC):
         """The rules behind its numbers and its methods' settings, for the page and a comment."""
         said = [one for many in self.values("remarks") for one in many] + self._by_method(_settings)
         return " ".join(dict.fromkeys(said))
-
-    @property
-    def notes(self) -> list[str]:
-        """Advice for the page and the terminal. It is whole once the exhibit has been saved."""
-        return self.values("advice")
 
     def values(self, column: str) -> list[Any]:
         """Return the distinct values in a `column` of its numbers."""
@@ -120,9 +106,8 @@ class Exhibit(ABC):
             for words in (words for phrase in phrases for words in phrase(rows)):
                 holders[words].append(str(method))
         for words, own in holders.items():
-            groups["All methods" if len(own) == len(methods) > 1 else text.listed(own)].append(
-                words
-            )
+            is_all = len(own) == len(methods) > 1
+            groups["All methods" if is_all else text.listed(own)].append(words)
         return [f"{who}: {'; '.join(said)}." for who, said in groups.items()]
 
 

@@ -18,6 +18,7 @@ from fpca.reporting.figures.exhibit import Exhibit
 from fpca.reporting.figures.looks import Looks
 from fpca.reporting.figures.panel import Panel
 from fpca.reporting.figures.venues import Venue
+from fpca.reporting.summaries.tidy import stacked
 from fpca.schema import series
 
 _PHONE = 3.3  # inches, at which type is legible on a screen of 390 px
@@ -26,12 +27,9 @@ _LEAST_ROWS = 0.35  # and of a panel that holds rows of dots
 _NAMES = 2.2  # the inches that the names of rows may take
 _ENDS = 0.3  # the share of the width that names at the ends of lines may take
 _ALONE = 0.7  # the share of a page's width that a single panel takes
-_NO_LETTERS = (
-    "A name has letters that the figures' fonts lack, and pdfLaTeX may lack them too. They are "
-    "drawn as boxes, so give it a `label` in Latin or Greek letters."
-)
 
 
+@styled
 class Figure(Exhibit):
     """A figure of `panels` panels in `columns` columns, each `aspect` times as high as wide.
 
@@ -63,15 +61,11 @@ class Figure(Exhibit):
         self._words: dict[Text, tuple[str, Any]] = {}
 
     @cached_property
-    def data(self) -> pd.DataFrame:
+    def data(self) -> pd.DataFrame:  # type: ignore[override]
         """The numbers of all panels. They are read again only when it is finished."""
-        parts = [
-            drawn.assign(panel=number)
-            for number, panel in enumerate(self.panels, 1)
-            for drawn in panel.drawn
-        ]
-        self.wanted = set().union(*(panel.wanted for panel in self.panels), self.wanted)
-        return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+        numbered = enumerate(self.panels, 1)
+        parts = [one.assign(panel=number) for number, panel in numbered for one in panel.drawn]
+        return stacked(parts, parts[0]) if parts else pd.DataFrame()
 
     @property
     def is_used(self) -> bool:
@@ -79,24 +73,17 @@ class Figure(Exhibit):
         return super().is_used or any(panel.is_used for panel in self.panels)
 
     @property
-    def explained(self) -> list[str]:
+    def explained(self) -> list[str]:  # type: ignore[override]
         """Sentences that explain the marks of its panels."""
         return [sentence for panel in self.panels for sentence in panel.explained]
-
-    @property
-    def notes(self) -> list[str]:
-        """Advice on its numbers, and on any letters that it could not draw."""
-        return super().notes + [_NO_LETTERS] * self.canvas.lacks_letters
 
     def save(self, folder: Path) -> None:
         """Write it into `folder` as PDF and PNG, and its numbers as CSV."""
         super().save(folder)
-        self.finish()
         # Without dates, the same store gives the same bytes.
-        self.canvas.savefig(folder / f"{self.name}.pdf", metadata={"CreationDate": None})
+        self.finish().savefig(folder / f"{self.name}.pdf", metadata={"CreationDate": None})
         self.canvas.savefig(folder / f"{self.name}.png")
 
-    @styled
     def finish(self) -> Canvas:
         """Add the legend, lay the panels out, and return the whole as a Matplotlib figure.
 
@@ -114,7 +101,6 @@ class Figure(Exhibit):
         self._arrange(self._columns, width, venue.height, self._filled)
         return self.canvas
 
-    @styled
     def for_a_phone(self) -> None:
         """Lay a finished figure out again for a narrow screen, with one panel below another."""
         self._arrange(1, _PHONE, math.inf, 1.0)
@@ -214,16 +200,12 @@ class Figure(Exhibit):
             return 0.0
         title, names = self._series_words(list(entries))
         labels = sorted(entries, key=lambda label: label not in names)
+        handles = [entries[label] for label in labels]
         counts = {math.ceil(len(labels) / rows) for rows in range(1, len(labels) + 1)}
         for columns in sorted((count for count in counts if count <= 6), reverse=True):
             self.canvas.legends.clear()
-            legend = self.canvas.legend(
-                [entries[label] for label in labels],
-                ["label"] * len(labels),
-                loc="outside lower center",
-                ncols=columns,
-                title=title or None,
-            )
+            place: Any = {"loc": "outside lower center", "ncols": columns, "title": title or None}
+            legend = self.canvas.legend(handles, ["-"] * len(labels), **place)
             axes.wrap(legend.get_title(), title, (width - 0.2) * DPI)
             # Set afterwards, since Matplotlib hides a label that starts with an underscore.
             for drawn, label in zip(legend.get_texts(), labels, strict=True):
@@ -237,7 +219,7 @@ class Figure(Exhibit):
 
         The title says once what all the series begin with, if they have one class.
         """
-        rows = self._measured.reindex(columns=["series", "record"]).to_numpy()
+        rows = self._measured[["series", "record"]].to_numpy()
         records = {name: one for name, one in rows if name in labels}
         title, words = series.factored(list(records.values()))
         if any(str(one) != name for name, one in records.items()):  # a script wrote its own names

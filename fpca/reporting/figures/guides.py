@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.lines import Line2D
-from matplotlib.transforms import Bbox
 
 
 def draw(ax: Any, slopes: Mapping[str, tuple[float, dict[str, Any]]]) -> list[Any]:
@@ -39,8 +38,8 @@ def _emptiest(ax: Any, size: Any) -> Any:
     paths = [(line, line.get_path()) for line in ax.lines]
     paths += [(one, path) for one in ax.collections for path in one.get_paths()]
     drawn = (one.get_transform().transform_path(path).interpolated(16) for one, path in paths)
-    marks = np.concatenate([path.vertices for path in drawn])
-    room = Bbox.shrunk(ax.bbox, 0.92, 0.92).anchored("C", ax.bbox)
+    marks = np.concatenate([[ax.bbox.p1], *(path.vertices for path in drawn)])
+    room = ax.bbox.shrunk(0.92, 0.92).anchored("C", ax.bbox)
     grid = np.meshgrid(*np.linspace(room.p0, room.p1 - size, 7).T)
     corners = np.reshape(grid, (2, -1)).T
     gaps = (abs(marks - (corners + size / 2)[:, None]) - size / 2).max(axis=2)

@@ -8,7 +8,7 @@ import colorsys
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -29,22 +29,12 @@ _SIZE = 3.6  # of a marker, in points
 _NEAR = 0.3  # the distance in RGB below which a reader could confuse two colours
 
 
-@dataclass(frozen=True)
-class Style:
-    """What a script chose for the series that `which` names. None leaves a thing as it is."""
-
-    which: str
-    name: str | None = None
-    color: Any = None
-    marker: Any = None
-    order: float | None = None
-
-
 class Looks:
     """The looks of the methods in the tidy `table`, and of any that are met later."""
 
     def __init__(self, table: pd.DataFrame) -> None:
-        self.styles: list[Style] = []
+        self.styles: list[tuple[str, str | None, dict[str, Any]]] = []
+        """The series that a script chose, each with its name and its colour, marker and order."""
         self._looks: dict[tuple[Any, ...], Look] = {}
         self._runs = present(table.drop_duplicates("run_id"))
         self._variants: dict[tuple[Any, ...], set[tuple[Any, ...]]] = {}
@@ -86,19 +76,13 @@ class Looks:
         elif len(variants) > 1:
             share = (before := variants.index(own)) / (len(variants) - 1)
             hue, _, saturation = colorsys.rgb_to_hls(*colors.to_rgb(colour))
-            colour = colors.to_hex(
-                colorsys.hls_to_rgb(hue, 0.68 - 0.46 * share, min(saturation, 0.6))
-            )
+            shade = colorsys.hls_to_rgb(hue, 0.68 - 0.46 * share, min(saturation, 0.6))
+            colour, size = colors.to_hex(shade), size * (1.3 - 0.55 * share)
             dashes = _OF_VARIANTS[(len(variants) - 1 - before) % len(_OF_VARIANTS)] or dashes
-            size *= 1.3 - 0.55 * share
         colour = row["color"] if isinstance(row.get("color"), str) else colour
-        return {
-            "color": colour,
-            "marker": row["marker"] if isinstance(row.get("marker"), str) else marker,
-            "markerfacecolor": "white" if row["class"] == series.CSQ else colour,
-            "markersize": size,
-            "linestyle": DASHES[dashes],
-        }
+        marker = row["marker"] if isinstance(row.get("marker"), str) else marker
+        style = {"color": colour, "linestyle": DASHES[dashes], "marker": marker, "markersize": size}
+        return style | {"markerfacecolor": "white" if row["class"] == series.CSQ else colour}
 
     def unlike(self, row: Mapping[str, Any], taken: list[dict[str, Any]]) -> dict[str, Any]:
         """Return `line(row)`, with other dashes if a line that is `taken` has the same colour."""
@@ -118,22 +102,17 @@ class Looks:
 
     def _chosen(self, row: dict[str, Any]) -> dict[str, Any]:
         own: Series = row["record"]
-        chosen = {"series": row["series"], "record": own, "color": None, "marker": None}
-        chosen["order"] = math.inf
-        for style in self.styles:
-            is_series = style.which in (row["series"], ", ".join(own.phrases))
-            names = row["method"], own.names[0], row["estimator"], row["filter"]
-            if not (is_series or style.which in names):
-                continue
-            if style.name is not None:
-                # The class stays, so that no figure hides what a method is allowed to do.
-                kept = () if is_series else own.settings
-                chosen["record"] = replace(own, names=(style.name,), settings=kept)
-                chosen["series"] = str(chosen["record"])
-            colour = None if style.color is None else colors.to_hex(style.color)
-            given = {"color": colour, "marker": style.marker, "order": style.order}
-            chosen |= {key: value for key, value in given.items() if value is not None}
-        return chosen
+        chosen: Any = {"series": row["series"], "record": own, "order": math.inf}
+        chosen |= {"color": None, "marker": None}
+        for which, name, given in self.styles:
+            is_series = which in (row["series"], ", ".join(own.phrases))
+            if is_series or which in (row["method"], own.names[0], row["estimator"], row["filter"]):
+                chosen |= {key: value for key, value in given.items() if value is not None}
+                if name is not None:  # the class stays, so that no figure hides it
+                    named = replace(own, names=(name,), settings=() if is_series else own.settings)
+                    chosen |= {"record": named, "series": str(named)}
+        colour = chosen["color"]
+        return dict(chosen, color=None if colour is None else colors.to_hex(colour))
 
     def _look(self, name: str, method: Series) -> Look:
         if (key := (name, method.look)) not in self._looks:
@@ -149,5 +128,4 @@ def _variant(one: Series) -> tuple[tuple[str, Any], ...]:
 
 
 def _are_alike(one: Look, other: Look) -> bool:
-    distance = math.dist(colors.to_rgb(one[0]), colors.to_rgb(other[0]))
-    return one[1] == other[1] and distance < _NEAR
+    return one[1] == other[1] and math.dist(*map(colors.to_rgb, (one[0], other[0]))) < _NEAR

@@ -51,16 +51,12 @@ def latex_numbers(text: str) -> str:
 
 def latex_caption(caption: str) -> str:
     """Return LaTeX for a `caption`, in which what stands between dollars is mathematics."""
-    return "".join(
-        f"${part}$" if is_formula else latex(part) for is_formula, part in _parts(caption)
-    )
+    return "".join(f"${part}$" if is_maths else latex(part) for is_maths, part in _parts(caption))
 
 
 def html_caption(caption: str) -> Markup:
     """Return HTML for a `caption`. Its mathematics is drawn, so the page needs no script."""
-    return Markup("").join(
-        _svg(part) if is_formula else part for is_formula, part in _parts(caption)
-    )
+    return Markup("").join(_svg(part) if is_maths else part for is_maths, part in _parts(caption))
 
 
 @cache

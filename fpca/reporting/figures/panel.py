@@ -26,9 +26,12 @@ _FLOORS = {"test_loss": 1e-6, "training_loss": 1e-6, "subspace_error": 1e-4, "we
 _JUMP = 30  # the factor by which such an error falls where it jumps
 _MOST_BANDS = 3
 _OF_A_SEED: dict[str, Any] = {"linewidth": 0.7, "markevery": [-1]}
+_KEY: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "labelspacing": 0.7}
+_KEY |= {"borderaxespad": 0.3, "borderpad": 0, "handlelength": 0.8, "handletextpad": 0.3}
 _EXPLODED = 1e4  # times the loss at the start
 
 
+@styled
 class Panel(References):
     """One panel of a figure. `ax` is its Matplotlib axes.
 
@@ -41,8 +44,6 @@ class Panel(References):
         self.blank = "no results"
         """What the panel says if nothing is drawn on it."""
         self._blank = self.canvas.text(0.5, 0.5, "", ha="center", transform=ax.transAxes)
-        self.wanted: set[str] = set()
-        """The metrics that it was asked to draw."""
         self.rows: list[str] = []
         """The names of its rows of dots."""
         self.dots_in_a_row = 1
@@ -56,12 +57,10 @@ class Panel(References):
         artists = [*ax.lines, *ax.collections, *ax.images, *ax.patches, *ax.texts, *ax.tables]
         return any(one.get_gid() != REFERENCE and one not in self._guides for one in artists)
 
-    @styled
     def title(self, words: str) -> None:
         """Write `words` above the panel, as plain text but for the formulas of the study."""
         self.ax.set_title(self._looks.typeset(words), linespacing=1.1)
 
-    @styled
     def lines(
         self,
         data: pd.DataFrame,
@@ -97,7 +96,7 @@ class Panel(References):
         ax, data = self.ax, self._taken(data)
         if name:
             named = [replace(one, names=(name,), kind=series.UNSTATED) for one in data["record"]]
-            data = data.assign(series=list(map(str, named)), record=named)
+            data = self.drawn[-1] = data.assign(series=list(map(str, named)), record=named)
         metric = _first(data, "metric", "")
         for axis, set_scale in ((ax.xaxis, ax.set_xscale), (ax.yaxis, ax.set_yscale)):
             if axis.axis_name in log and axis.get_scale() != "log":  # which would reset its ticks
@@ -112,7 +111,6 @@ class Panel(References):
             bars = data["series"].nunique() > _MOST_BANDS or metric == "share"
         self._draw(shown, x, bars)
         if len(data):
-            self.drawn.append(data)
             axes.Ticks.of(ax.xaxis).values |= set(data[x].astype(float))
             if "limit" in data:
                 self._limits(data.assign(limit=data["limit"].where(data["limit"] > 0)), x)
@@ -129,22 +127,11 @@ class Panel(References):
         log: str | None = None,
         **settings: Any,
     ) -> None:
-        """Draw `metric` along the training, with its prediction wherever the traces have one.
+        """Draw `metric` from `rows` of `Report.traces`, with its prediction wherever there is one.
 
-        Parameters
-        ----------
-        rows
-            Rows of `Report.traces`.
-        metric
-            Such as "alignment", "test_loss", or "alignment/J" for a line for each coordinate.
-        x
-            "step", "samples_seen", or either over a power of d, such as "step/d^2".
-        seeds
-            Whether to draw each seed, and not the median with its band.
-        log
-            As for `lines`. By default `x` is logarithmic, and so is a metric that is no share.
-        settings
-            Keywords for Matplotlib's `Axes.set`.
+        A metric such as "alignment/J" has a line for each coordinate. `x` is "step", "samples_seen"
+        or either over a power of d. With `seeds`, each seed is drawn, and not the median. The rest
+        is as for `lines`, but a metric between 0 and 1 has a linear axis by default.
         """
         along = [x, "seed"] if seeds else [x]
         log = ("x" if axes.is_share(metric) else "xy") if log is None else log
@@ -159,16 +146,13 @@ class Panel(References):
         self.lines(measured, x, log, bars=False, **settings)
         predicted = curves(rows, f"predicted_{metric}", along)
         # In black, since it often lies right on the line that it predicts.
-        style = {"color": "black"} if predicted["method"].nunique() == 1 else {}
+        style: Any = {"color": "black"} if predicted["method"].nunique() == 1 else {}
         for (method, kind), own in predicted.groupby(["method", "class"], sort=False):
             label = f"{'state evolution' if kind == series.TOLD else 'ODE'} of {method}"
-            self.theory(
-                own, x, self._looks.typeset(label), linewidth=0.5 if seeds else 0.8, **style
-            )
+            self.theory(own, x, text.literal(label), linewidth=0.5 if seeds else 0.8, **style)
         if blind := sorted(set(rows["method"]) - set(measured["method"])):
             self.explained.append(text.literal(f"This is not traced for {text.listed(blind)}."))
 
-    @styled
     def dots(
         self,
         data: pd.DataFrame,
@@ -187,10 +171,8 @@ class Panel(References):
         whole = data if among is None else self._looks.styled(among)
         names, lines = list(dict.fromkeys(whole[y])), list(dict.fromkeys(whole["series"]))
         self.rows = [self._looks.typeset(keys.show(name)) for name in names]
-        self.dots_in_a_row = (
-            len(lines) if whole.drop_duplicates([y, "series"])[y].duplicated().any() else 1
-        )
-        step = 0.8 / self.dots_in_a_row if self.dots_in_a_row > 1 else 0
+        is_shared = whole.drop_duplicates([y, "series"])[y].duplicated().any()
+        self.dots_in_a_row, step = (len(lines), 0.8 / len(lines)) if is_shared else (1, 0)
         ax.set(xscale="log" if log else "linear", xlabel=_quantity(data))
         metric = _first(data, "metric", "")
         shown = self._floored(data, metric) if log else data
@@ -211,25 +193,16 @@ class Panel(References):
         ax.set_yticks(range(len(names)), self.rows)
         ax.tick_params(axis="y", length=0)
         ax.set(**{"ylim": (max(len(names), 1) - 0.5, -0.5)} | settings)
-        if len(data):
-            self.drawn.append(data)
 
-    @styled
     def points(self, data: pd.DataFrame, x: str, **settings: Any) -> None:
-        """Draw the summary `data` against `x` as separate marks, on logarithmic axes.
-
-        Other keywords go to `Axes.set`.
-        """
+        """Mark the summary `data` against `x` on logarithmic axes. Keywords go to `Axes.set`."""
         data = self._taken(data)
         usual = {"xscale": "log", "yscale": "log", "ylabel": _quantity(data)}
         self.ax.set(**usual | {"xlabel": axes.label(x)} | settings)
         for _, rows in data.assign(at=data[x]).groupby("series", sort=False):
             style = self._style(rows.iloc[0].to_dict(), joined=False)
             self.explained += marks.points(self.ax, rows, style)
-        if len(data):
-            self.drawn.append(data)
 
-    @styled
     def heat(self, data: pd.DataFrame, x: str, y: str, **settings: Any) -> None:
         """Draw the summary `data` of shares as a heat map over the columns `x` and `y`.
 
@@ -242,28 +215,16 @@ class Panel(References):
             self.mesh, has_gaps = heat.draw(self.ax, data, x, y)
             self.ax.set(**{"xlabel": axes.label(x), "ylabel": axes.label(y)} | settings)
             self.legend |= {"not known": Patch(**heat.UNKNOWN)} if has_gaps else {}
-            self.drawn.append(data)
 
-    @styled
     def key(self, title: str, data: pd.DataFrame) -> None:
         """List each known estimate of `data` beside the panel, by its marker, under `title`."""
         data = self._looks.styled(data)
         if rows := data[data["bound"] != "?"].to_dict("records"):
-            self.ax.legend(
-                [Line2D([], [], **self._style(row, listed=False, joined=False)) for row in rows],
-                ["\n".join(text.estimate(row)[:2]) for row in rows],
-                title=title,
-                loc="upper left",
-                bbox_to_anchor=(1.0, 1.0),
-                borderaxespad=0.3,
-                borderpad=0,
-                labelspacing=0.7,
-                handlelength=0.8,
-                handletextpad=0.3,
-            )
+            styles = [self._style(row, listed=False, joined=False) for row in rows]
+            labels = ["\n".join(text.estimate(row)[:2]) for row in rows]
+            self.ax.legend([Line2D([], [], **one) for one in styles], labels, title=title, **_KEY)
             self.drawn.append(data.assign(quantity=title))
 
-    @styled
     def label_ends(self, names: Mapping[str, str] | None = None) -> None:
         """Name each line that has been drawn at its right end, and not in the legend.
 
@@ -290,9 +251,7 @@ class Panel(References):
         for rows in self._lines(data.assign(at=data[x].astype(float)), x):
             first, values = rows.iloc[0].to_dict(), rows["value"]
             if rows[x].duplicated().any():
-                raise ValueError(
-                    f"{first['series']} has several values at one {x}: give each its own panel."
-                )
+                raise ValueError(f"{first['series']} has two values at one {x}: use more panels.")
             style = self._style(first)
             self._ends[first["series"]] = values.iloc[-1], style["color"]
             if "seed" in data and x != "seed":
@@ -303,8 +262,8 @@ class Panel(References):
             self.explained += marks.line(self.ax, rows.assign(jump=jump), style, bars)
 
     def _taken(self, data: pd.DataFrame) -> pd.DataFrame:
-        self.wanted |= {data.attrs["metric"]} if "metric" in data.attrs else set()
-        return self._looks.styled(data).reset_index(drop=True)
+        self.drawn.append(self._looks.styled(data).reset_index(drop=True))
+        return self.drawn[-1]
 
     def _floored(self, data: pd.DataFrame, metric: str) -> pd.DataFrame:
         floor = _FLOORS.get(metric, -np.inf)

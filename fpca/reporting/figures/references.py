@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 
 from fpca.reporting.figures import guides
 from fpca.reporting.figures.axes import power_of_d
-from fpca.reporting.figures.canvas import styled
 from fpca.reporting.figures.looks import DASHES, Looks
 from fpca.reporting.summaries.groups import measuring, scaled, split, with_axes
 from fpca.reporting.summaries.limits import CURVES, LIMITED, THE_LEAPS, THE_LIMIT, LimitCurve
@@ -44,7 +43,6 @@ class References:
         self._slopes: dict[str, tuple[float, dict[str, Any]]] = {}
         self._guides: list[Any] = []
 
-    @styled
     def reference(
         self, x: ArrayLike, y: ArrayLike, label: str, dashes: int = 2, **style: Any
     ) -> None:
@@ -103,17 +101,15 @@ class References:
 
         `label` and `dashes` are as for `reference`. Both axes must be logarithmic.
         """
-        if data[x].nunique() > 1:
+        if data[x][data["bound"] != "?"].nunique() > 1:
             self._slopes[label] = power, _grey(dashes)
             self.drawn.append(pd.DataFrame({"series": [label], "slope": power}))
 
-    @styled
     def mark(self, x: float, label: str, dashes: int = 2, **style: Any) -> None:
         """Draw a vertical line at `x`. The other arguments are as for `reference`."""
         self._rule(self.ax.axvline, x, label, dashes, style)
         self.drawn.append(pd.DataFrame({"series": [label], "x": x}))
 
-    @styled
     def level(self, y: float, label: str, dashes: int = 2, **style: Any) -> None:
         """Draw a horizontal line at `y`. The other arguments are as for `reference`."""
         self._rule(self.ax.axhline, y, label, dashes, style)
@@ -124,11 +120,7 @@ class References:
         """Draw the guides of its slopes, once the figure has been laid out."""
         while self._guides:
             self._guides.pop().remove()
-        if (
-            self._slopes
-            and self.ax.axison
-            and self.ax.get_xscale() == self.ax.get_yscale() == "log"
-        ):
+        if self._slopes and {self.ax.get_xscale(), self.ax.get_yscale()} == {"log"}:
             self._guides = guides.draw(self.ax, self._slopes)
 
     def _lines(self, data: pd.DataFrame, x: str) -> list[pd.DataFrame]:
@@ -163,12 +155,9 @@ class References:
             else:
                 self._hard_phase(rows[x], rows, 1)
             if len(rows := rows[(rows["limit"] >= 0) & (rows["limit"] < np.inf)]):
-                self.reference(
-                    rows[x], rows["limit"], label, **style, marker="_" * (len(rows) == 1)
-                )
-                posed = {
-                    k: v for k, v in first["settings"].items() if of_task(k) and k not in ("d", x)
-                }
+                style["marker"], cell = "_" * (len(rows) == 1), first["settings"]
+                self.reference(rows[x], rows["limit"], label, **style)
+                posed = {key: cell[key] for key in cell if of_task(key) and key not in ("d", x)}
                 self.drawn[-1] = self.drawn[-1].assign(settings=[posed] * len(rows))
                 self.explained += [THE_LIMIT] * (label in self.legend)
 
@@ -211,6 +200,7 @@ class References:
             kinds = ["CSQ"] * (exponent in csq) + ["SQ"] * (exponent in any_query)
             label = f"${power_of_d(exponent)}$ ({', '.join(kinds)})"
             self.slope(data, "d", exponent - data["per d^"].iloc[0], label, 0)
+        self.explained += [THE_LEAPS] * bool(self._slopes)
 
 
 def _grey(dashes: int) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from fpca.schema import metrics
 from fpca.schema.series import setting_name
 
 _MULTIPLE = "× limit"
-_BESIDE = ("limit", _MULTIPLE, *PREDICTED)
+_BESIDE = {"limit": THE_LIMIT, _MULTIPLE: THE_LIMIT} | dict.fromkeys(PREDICTED, THE_LEAPS)
 """The columns of a summary that hold what theory says of a value, and that stand beside it."""
 _SIGNS = {
     "[": "Brackets are 95% intervals.",
@@ -43,14 +43,13 @@ class Tabular(Exhibit):
         self, name: str, heading: str, data: pd.DataFrame, rows: Sequence[str], columns: str
     ) -> None:
         super().__init__(name, heading)
-        self.wanted = {data.attrs["metric"]} if "metric" in data.attrs else set()
         # Results that would share a cell are told apart, and are never merged.
         for key in ("series", "target", "d"):
             if data.duplicated([*rows, columns]).any() and key not in (*rows, columns):
                 rows = [*rows, key]
         if data.duplicated([*rows, columns]).any():
             raise ValueError(f"Table {name} has two values for one cell: add a column to rows.")
-        self._data, self.keys, self._by = data, len(rows), columns
+        self.data, self.keys, self._by = data, len(rows), columns
         self.is_numeric = data[columns].dtype.kind in "if"
         """Whether its columns stand for numbers, and not for names."""
         lines: dict[tuple[str, ...], Line] = {}
@@ -68,11 +67,9 @@ class Tabular(Exhibit):
         """The cells of each line, each as the parts between which it may break."""
         cells = [list(map(" ".join, line)) for line in self.parts]
         self.cells = pd.DataFrame(cells, columns=[heading for heading, _ in body], dtype=object)
-
-    @property
-    def data(self) -> pd.DataFrame:
-        """The summary."""
-        return self._data
+        numbers = " ".join(cell for line in cells for cell in line[self.keys :])
+        self.explained = [said for sign, said in _SIGNS.items() if sign in numbers]
+        self.explained += [_BESIDE[name] for name in self.cells if name in _BESIDE]
 
     def _repr_html_(self) -> str:
         return f"{self.cells.to_html(index=False, border=0)}<p>{html.escape(self.caption)}</p>"
@@ -82,10 +79,7 @@ class Tabular(Exhibit):
 
         Each block repeats the keys and the headings.
         """
-        widths = [
-            3 + max(map(len, [heading, *self.cells.iloc[:, i]]))
-            for i, heading in enumerate(self.cells.columns)
-        ]
+        widths = [3 + max(map(len, [heading, *own])) for heading, own in self.cells.items()]
         keys = list(range(self.keys))
         room = max(_PAGE - sum(widths[: self.keys]), _PAGE // 3)
         count = math.ceil(sum(widths[self.keys :]) / room)
@@ -100,27 +94,16 @@ class Tabular(Exhibit):
         each = max(lines // (len(self.cells) + 2), 1)
         return [blocks[start : start + each] for start in range(0, len(blocks), each)]
 
-    @property
-    def explained(self) -> list[str]:
-        """Sentences that explain its signs, and the columns that come from theory."""
-        shown, cells = set(self.cells), " ".join(self.cells.iloc[:, self.keys :].to_numpy().ravel())
-        said = [sentence for sign, sentence in _SIGNS.items() if sign in cells]
-        said += [THE_LIMIT] * bool(shown & {"limit", _MULTIPLE})
-        return said + [THE_LEAPS] * bool(shown & set(PREDICTED))
-
     def _results(self, lines: list[Line], headings: list[str]) -> list[tuple[str, list[list[str]]]]:
         """Return the columns of values, with those of theory beside them.
 
         What theory says stands once, at the end, if each line has one value of it. The limit is
         for large d, so only a line's last d is compared with it.
         """
-        beside = {
-            name: [
-                {h: self._beside(name, line[h]) for h in headings if h in line} for line in lines
-            ]
-            for name in _BESIDE
-            if name in self._data and (name not in PREDICTED or "fitted on" in self._data)
-        }
+        names = [n for n in _BESIDE if n in self.data and n not in PREDICTED]
+        names += [n for n in PREDICTED if n in self.data and "fitted on" in self.data]
+        lines = [{h: line[h] for h in headings if h in line} for line in lines]
+        beside = {n: [{h: self._beside(n, li[h]) for h in li} for li in lines] for n in names}
         said = {name: [list(filter(None, li.values())) for li in beside[name]] for name in beside}
         once = [n for n in said if self._by == "d" or all(len(set(one)) < 2 for one in said[n])]
         results = []

@@ -94,12 +94,8 @@ def _venue(name: str, **page: Any) -> Venue:
 
 
 _PAPERS = "icml2024 neurips2024 iclr2024 jmlr2001 aistats2025 aaai2024 colm2026 cvpr2024 tmlr2023"
+_SLIDE = figsizes.beamer_169(rel_width=1)["figure.figsize"][0]
 VENUES = {name[:-4]: _venue(name) for name in [*_PAPERS.split(), "probnum2025", "uai2023"]} | {
     "eccv": _venue("eccv2024", height=6.0),
-    "slides": Venue(
-        figsizes.beamer_169(rel_width=1)["figure.figsize"][0],
-        fontsizes.beamer(),
-        2.35,
-        is_paper=False,
-    ),
+    "slides": Venue(_SLIDE, fontsizes.beamer(), height=2.35, is_paper=False),
 }

@@ -39,9 +39,8 @@ def curves(table: pd.DataFrame, metric: str, axes: Sequence[str] = ("n",)) -> pd
     if (known := metrics.METRICS.get(metrics.split(metric)[0])) and known.worst is not None:
         # A trace may begin before its fit has anything to score.
         begun = values.notna().groupby(table["run_id"]).cummax() | (table["status"] == "failed")
-        values = values.mask(
-            values.isna() & ~skipped & (begun | ("step" not in table)), known.worst
-        )
+        is_lost = values.isna() & ~skipped & (begun | ("step" not in table))
+        values = values.mask(is_lost, known.worst)
     values = values.fillna(values.groupby(table["run_id"]).ffill().where(skipped))
     statistic = "Each seed is shown alone." if "seed" in axes else "Values are medians over seeds."
     records = []

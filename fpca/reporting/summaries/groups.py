@@ -130,7 +130,9 @@ def measuring(table: pd.DataFrame, metric: str) -> pd.DataFrame:
     # Two studies that were joined may hold the same fit, which must count once.
     order = kept.sort_values("status", key=lambda status: status != "finished", kind="stable")
     first_run = order.groupby(coordinates(kept), dropna=False)["run_id"].transform("first")
-    return kept[(order["run_id"] == first_run).sort_index()]
+    kept = kept[(order["run_id"] == first_run).sort_index()]
+    kept.attrs = kept.attrs | {"metric": metric}  # so that an empty table can say what was wanted
+    return kept
 
 
 def rank(one: series.Series, cell: series.Values) -> list[Any]:

@@ -15,14 +15,8 @@ from fpca.schema import metrics
 class Success(metrics.Criterion):
     """What a method must reach to count as having learned.
 
-    Parameters
-    ----------
-    metric
-        The metric that is judged, such as "overlap" or "test_loss".
-    level
-        A fit succeeds if its metric is at this level or better.
-    share
-        The share of the seeds that must succeed at n*.
+    A fit succeeds if its `metric`, such as "overlap" or "test_loss", is at `level` or better.
+    `share` is the share of the seeds that must succeed at n*.
     """
 
     share: float = 0.5

@@ -22,11 +22,7 @@ from fpca.schema.series import words
 PREDICTED = ("CSQ exponent", "SQ exponent")
 """The columns that hold the exponents of n* in d which the two leaps predict."""
 _IN_SAMPLES = ("value", "low", "high", "below", "above", "rung", *limits.CURVES)
-_COUNTED = {
-    "n": "n* is the n",
-    "step": "The steps needed are those",
-    "samples_seen": "The samples needed are those seen by the step",
-}
+_COUNTED = {"n": "At n*", "step": "By the steps needed", "samples_seen": "By the samples needed"}
 
 
 def thresholds(
@@ -105,7 +101,7 @@ def exponents(
     lines: dict[tuple[str, ...], list[Group]] = {}
     for group in _ladders(table, success, [*axes, x], of):
         lines.setdefault(tuple(show(group[0][key]) for key in ("series", *axes)), []).append(group)
-    remark = f"An exponent is the slope of log n* against log {words(x)}, where n* is known."
+    remark = f"An exponent is a slope against {words(x)} on logarithmic axes, where not censored."
     records = []
     for points in lines.values():
         found = {keys[x]: success.outcomes(rows, of) for keys, rows in points if keys[x] > 0}
@@ -126,21 +122,11 @@ def exponents(
 def ratios(
     table: pd.DataFrame, success: Success, reference: str, axes: Sequence[str] = ("target", "d")
 ) -> pd.DataFrame:
-    """Return each series' n* as a multiple of that of a reference, paired by seed.
+    """Return each series' n* under `success` as a multiple of that of a reference, paired by seed.
 
-    Only series on the same task are compared.
-
-    Parameters
-    ----------
-    table
-        A tidy table.
-    success
-        The criterion that defines n*.
-    reference
-        An estimator's key, such as "filtered_pca", or the beginning of a printed name. If several
-        series fit, the one that is nearest to the estimator's defaults is taken.
-    axes
-        The columns at each of whose values a ratio is given.
+    The `reference` is an estimator's key, such as "filtered_pca", or the beginning of a printed
+    name. If several series fit, the one nearest to the estimator's defaults is taken. Only series
+    on the same task and at the same point of `axes` are compared.
     """
     methods = table[["estimator", "method"]].drop_duplicates().to_dict("records")
     if methods and not any(
@@ -189,14 +175,12 @@ def _ladders(
 def _record(
     group: Group, estimate: Estimate, success: Success, of: str, remark: str
 ) -> dict[str, Any]:
-    statistic = f"{_COUNTED[of]} at which {success.seeds} reach {success}."
+    statistic = f"{_COUNTED[of]}, {success.seeds} reach {success}."
     if of != "n" or not success.stopped_short(group[1]):
         return record(group, estimate, statistic, remark)
     short = "Some runs stopped short of this level, and are censored there."
-    advice = (
-        f"Some runs stopped short of {success}: sweep again with "
-        f"'stop_when={{{success.metric}:{success.level:g}}}' to go on."
-    )
+    again = f"sweep again with 'stop_when={{{success.metric}:{success.level:g}}}' to go on."
+    advice = f"Some runs stopped short of {success}: {again}"
     return record(group, estimate, statistic, remark, short) | {"advice": advice}
 
 

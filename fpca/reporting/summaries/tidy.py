@@ -30,13 +30,7 @@ def tidy(study: str, store: Store | str | Path | None = None) -> pd.DataFrame:
     Beside the store's columns, the table has `method` (the printed name), `class` (CSQ or not),
     `target` (the teacher with its settings), `n/d`, and the curves of both limits. Theory assumes
     a fixed k, so its columns are empty where the column `k_grows` says that k varies with d.
-
-    Parameters
-    ----------
-    study
-        The name of the study.
-    store
-        An open store or its folder. By default it is the one that the commands use.
+    The `store` is an open one or its folder, and by default the one that the commands use.
     """
     opened = store if isinstance(store, Store) else open_store(store)
     return labelled(opened.table(study), opened.arrays)
