@@ -1,5 +1,6 @@
 """Each command, as a new process, beside plain Hydra and MLflow doing the same."""
 
+import contextlib
 import os
 import pickle
 import shlex
@@ -11,6 +12,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import fpca
 from benchmarks.timing import Row, best_of
 from fpca.store import open_store
 from tests.support.clones import clone_runs
@@ -65,6 +67,11 @@ def _writing(folder: Path) -> Iterator[Row]:
     yield Row(f"`fpca run -m`, {_CELLS} cells", PLAIN, ours[1], theirs[1])
     each = [(many - one) / (_CELLS - 1) for one, many in (ours, theirs)]
     yield Row("The cost of one more cell", PLAIN, *each, 2)
+    keys = dict(setting.split("=") for setting in shlex.split(CELL))
+    with contextlib.redirect_stdout(None):
+        sweep = partial(fpca.sweep, store=folder / "fpca-store", force=True, **keys)
+        called = best_of(sweep, budget=20)
+    yield Row("`fpca.sweep`, one cell, once imported", PLAIN, called, theirs[0])
 
 
 def _on_no_store(folder: Path, line: str) -> float:

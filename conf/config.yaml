@@ -1,4 +1,4 @@
-# Hydra's own settings. The top-level keys and their defaults are in fpca/keys.py, and
+# Hydra's own settings. The top-level keys and their defaults are in fpca/schema/keys.py, and
 # `fpca run --cfg job` prints them.
 hydra:
   run:

@@ -12,7 +12,6 @@ from fpca.data import Spiked, Synthetic, Task
 from fpca.harness.config import request
 from fpca.harness.config.spec import Spec
 from fpca.harness.running import cells
-from fpca.messages.quadrature import MAX_K
 from fpca.schema import keys
 from fpca.teachers import Teacher
 
@@ -21,24 +20,24 @@ _KEYS = (*_OF_THE_TASK, "filter")
 
 
 @dataclass(frozen=True, repr=False)
-class Limit:
-    """What theory says of one task. It prints as `fpca limit` does, and has the fields of `Limits`.
+class Limit(theory.Assessment):
+    """What theory says of one task. It prints as `fpca limit` does.
 
     Attributes
     ----------
-    leaps
-        The information leap and the generative leap.
+    task
+        The task in words.
+    caveats
+        A sentence on each part of the task that gives U away to some methods.
     """
 
-    leaps: theory.Leaps
-    _limits: theory.Limits | None
-    _text: str
+    task: str
+    caveats: tuple[str, ...]
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(None if name.startswith("_") else self._limits, name)
+    def __str__(self) -> str:
+        return "\n".join([self.task, super().__str__(), *self.caveats])
 
-    def __repr__(self) -> str:
-        return self._text
+    __repr__ = __str__
 
 
 def limits(
@@ -69,18 +68,8 @@ def limits(
         if any(one.startswith("filter") for one in spec.overrides):
             filters[_words(spec, "filter", ["filter"])] = built.component("filter")
     for heading, (spec, task, teacher, filters) in questions.items():
-        found = (
-            theory.limits(teacher, level, task.noise, own=filters) if teacher.k <= MAX_K else None
-        )
-        thresholds = (
-            found or f"Thresholds are computed for at most {MAX_K} directions, and k={teacher.k}."
-        )
-        leaps = theory.leaps(teacher)
-        yield Limit(
-            leaps,
-            found,
-            "\n".join(map(str, [heading, leaps, "", thresholds, *_caveats(spec, task)])),
-        )
+        found = theory.assess(teacher, level, task.noise, own=filters)
+        yield Limit(**vars(found), task=heading, caveats=tuple(_caveats(spec, task)))
 
 
 def _teacher(task: Task) -> Teacher:

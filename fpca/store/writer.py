@@ -87,10 +87,10 @@ class Writer:
         self.mark()
         self.store.client.set_terminated(self.run.id, status)
 
-    def mark(self, is_replaced: bool = False) -> None:
+    def mark(self) -> None:
         """Begin the run's name with the mark that is due, and keep what people have called it."""
         now = self.store.run(self.run.id)
-        if (title := presentation.mark(self.run, is_replaced) + now.name) != now.title:
+        if (title := presentation.mark(self.run) + now.name) != now.title:
             self.store.client.update_run(now.id, name=title[:MAX_NAME])
 
 

@@ -58,6 +58,25 @@ def test_a_sweep_may_start_inside_an_allocation(bare, slurm, server):
     assert list(bare.export("inside")["n"]) == [30]
 
 
+PROGRAM = """
+import numpy as np, fpca
+
+class Mine:
+    def fit(self, X, y):
+        self.components_ = np.linalg.eigh(X.T * y @ X)[1][:, -1:].T
+
+keys = dict(link=lambda z: z**2, estimator=Mine, d=6, samples=60)
+away = fpca.sweep(**keys, study="objects", launcher="submitit_slurm", launcher__mem_gb=2).runs
+assert np.allclose(away["overlap"], fpca.sweep(**keys, study="at home").runs["overlap"])
+"""
+
+
+def test_objects_of_a_python_session_reach_the_jobs(bare, slurm, server):
+    environment = os.environ | bare.environment | {"MLFLOW_TRACKING_URI": server.uri}
+    command = [sys.executable, "-c", PROGRAM]
+    subprocess.run(command, cwd=bare.folder, env=environment, timeout=PATIENCE, check=True)
+
+
 def test_a_job_killed_outright_does_not_stay_running(bare, slurm, server):
     bare.with_spy().write("die-40")
     bare.environment["MLFLOW_TRACKING_URI"] = server.uri

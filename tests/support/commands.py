@@ -25,9 +25,10 @@ SMALL = ["seed=0", "d=8", "samples=[200]", "hydra/launcher=basic"]
 """Overrides that make any study quick."""
 _SMALLER = {
     "ablation": ["teacher=abs"],
+    "all_methods": ["teacher=fan", "estimator=filtered_pca,hermite,online_sgd"],
     "anti_concentration": ["teacher=abs"],
     "architectures": ["teacher=shallow", "teacher.width=2"],
-    "csq_separation": ["teacher=fan", "estimator=filtered_pca,hermite,online_sgd"],
+    "csq_separation": ["teacher=fan", "teacher.order=4,6", "estimator=filtered_pca,hermite"],
     "eigengaps": ["teacher=fan"],
     "fixed_parameter": ["teacher=fan", "teacher.order=2,4"],
     "label_noise": ["noise=0.1"],

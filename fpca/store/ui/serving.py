@@ -38,10 +38,8 @@ def renew(store: Store, study: str, digest: Summariser) -> None:
         refresh(store, [study], digest if store.location.is_server else None)
 
 
-def hint(store: Store, study: str, digest: Summariser | None = None) -> str:
+def hint(store: Store, study: str) -> str:
     """Return the lines of links with which a sweep of `study` begins."""
-    if digest:
-        refresh(store, [study], digest)
     port = _port_in_use(store.location)
     lines = _links(store, [study], _root(store.location, port or usual_port(store.location)))
     return lines if port or store.location.is_server else f"Once `fpca ui` runs, see\n{lines}"
