@@ -22,7 +22,7 @@ from fpca.core.network import Network
 from fpca.core.subspace import Subspace
 from fpca.numerics.types import Array
 
-_BLOCK = (8, 32)  # rows between two folds: a longer block has longer rows, and fewer folds
+_BLOCK = 8  # the fewest rows between two folds. With more units, there is a row for each.
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Folding:
 
     @property
     def _batches(self) -> int:
-        rows = min(max(self.runs * self.width, _BLOCK[0]), _BLOCK[1])
+        rows = max(self.runs * self.width, _BLOCK)
         return 1 if self.is_noisy else math.ceil(rows / self.batch)
 
     def _drawn(self, given: Array, places: Array, rng: np.random.Generator) -> Array:

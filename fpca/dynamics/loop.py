@@ -209,29 +209,25 @@ def _dot(one: Array, other: Array) -> Any:
 
 @_part
 def _fold(W: Array, fixed: int) -> None:
-    """Reflect the columns after the `fixed` ones, until the units of all runs form a triangle.
-
-    They did so after the last fold, so each reflection mixes one column with the fresh ones alone.
-    """
+    """Reflect the columns after the `fixed` ones, until the units of all runs form a triangle."""
     runs, width, d = W.shape
-    units, fresh = W.reshape(runs * width, d), fixed + runs * width
+    units = W.reshape(runs * width, d)
     for j in range(runs * width):
-        pivot, tail = units[j, fixed + j], units[j, fresh:]
-        length = math.copysign(math.sqrt(pivot * pivot + _dot(tail, tail)), pivot)
+        normal = units[j, fixed + j :]
+        length = math.copysign(math.sqrt(_dot(normal, normal)), normal[0])
         if not math.isfinite(length):  # the run has diverged, and must not spoil the others
             W[j // width, 0, 0] = np.nan
         elif abs(length) > 1e-150:  # a unit that has decayed further has nothing left to fold
-            head = pivot + length
-            inverse = 1 / length / head
+            normal[0] += length
+            inverse = 1 / (length * normal[0])
             for other in range(j + 1, runs * width):
-                row = units[other, fresh:]
-                factor = (units[other, fixed + j] * head + _dot(row, tail)) * inverse
-                units[other, fixed + j] -= factor * head
-                for column in range(len(tail)):
-                    row[column] -= factor * tail[column]
-            units[j, fixed + j] = -length
-        for column in range(len(tail)):
-            tail[column] = 0
+                row = units[other, fixed + j :]
+                factor = _dot(row, normal) * inverse
+                for column in range(len(normal)):
+                    row[column] -= factor * normal[column]
+        for column in range(len(normal)):
+            normal[column] = 0
+        normal[0] = -length
 
 
 def bartlett(X: Array, given: int, fresh: int, d: int, places: Array, rng: Any) -> None:

@@ -17,9 +17,10 @@ SMALL = {"start_norms": (1, 1), "whiten": False}
 # d, n and the model. The steps are large, so that the directions off U matter.
 LAWS = {
     "plain": (150, 100, OnlineSGD(2, 1, step=0.01, activation="erf", **SMALL)),
+    "long": (24, 600, OnlineSGD(4, 1, step=0.05, activation="erf", cooling=0, **SMALL)),
     "on the sphere": (60, 40, ReusedSGD(3, 2, 3, step=0.06, unit_rows=True, **SMALL)),
     "noisy": (20, 12, ReusedSGD(2, 2, 2, 0.3, step=0.2, weight_decay=0.3, **SMALL)),
-    "tuned": (40, 64, OnlineSGD(2, 4, cooling=0, **SMALL)),
+    "tuned": (48, 64, OnlineSGD(2, 4, cooling=0, **SMALL)),
     "one batch and ridge": (30, 24, ReusedSGD(3, 3, None, step=0.5, ridge_share=0.5, **SMALL)),
     "too few dimensions to fold": (5, 30, OnlineSGD(2, 2, step=0.1, loss="correlation", **SMALL)),
 }
@@ -36,7 +37,15 @@ def statistics(model, source, teacher, seed):
     gram, moved = outside @ outside.T, 0 if start is None else np.sum((W - start) ** 2)
     inside = teacher.subspace.coordinates(W)[0, 0]
     last = network.weights[1][0, 0], model.training_mse_, model.step_
-    return inside, gram[0, 0], gram[0, 1], np.trace(gram), outside[1, 3], moved, *last
+    return (
+        inside,
+        np.log(np.linalg.eigvalsh(gram)[0] + 1e-4),
+        gram[0, 1],
+        np.trace(gram),
+        outside[1, 3],
+        moved,
+        *last,
+    )
 
 
 def p_values(name, runs):
@@ -67,7 +76,6 @@ def test_short_rows_and_noise_have_the_gram_matrix_of_gaussian_vectors():
 @np.errstate(invalid="ignore")
 def test_a_fold_keeps_every_product_and_a_diverged_run_spoils_no_other():
     W = np.random.default_rng(0).standard_normal((3, 2, 16))
-    W[:, :, 3:9] *= np.tri(6).reshape(3, 2, 6)
     W[1, 0, 12], before = np.inf, W[::2].reshape(4, 16).copy()
     loop._fold(W, 3)
     after = W[::2].reshape(4, 16)
