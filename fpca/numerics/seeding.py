@@ -8,6 +8,16 @@ from contextlib import contextmanager, nullcontext
 import numpy as np
 
 
+def generators() -> tuple[object, object]:
+    """Return the objects behind the functions of `random` and of `numpy.random`."""
+    return random.seed.__self__, np.random.rand.__self__  # type: ignore[attr-defined]
+
+
+def generator(index: int) -> object:
+    """Return one of the `generators`."""
+    return generators()[index]
+
+
 @contextmanager
 def seeded(seed: np.random.SeedSequence) -> Iterator[None]:
     """Seed the generators of Python, NumPy and, if it is loaded, PyTorch, and then restore them."""

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import GridSearchCV, KFold
+from scipy.stats import randint
+from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
@@ -98,6 +99,15 @@ def test_words_layout_use_and_other_names_change_nothing(kernel):
     assert Fingerprint(first["Mine"]).digest == Fingerprint(second["Mine"]).digest
     source = Fingerprint(first["Mine"]).source
     assert all(text in source for text in ("class Mine", "@functools.cache", "POWER = 2"))
+
+
+def test_the_state_of_a_global_generator_is_no_part_of_an_object():
+    def key():
+        np.random.rand()
+        (one,) = planned(estimator=RandomizedSearchCV(SAVE(), {"n_slices": randint(2, 9)}))
+        return one.cell.key
+
+    assert key() == key()
 
 
 def test_a_class_and_its_instance_have_the_settings_of_a_yaml_file(kernel):

@@ -107,8 +107,9 @@ def test_workers_get_the_objects_and_the_same_global_generators(here, kernel, mo
     monkeypatch.syspath_prepend(here.folder)
     text = """
 import lab_module, fpca.teachers
+from numpy.random import rand
 def teacher(d, rng):
-    a = np.random.rand()
+    a = rand()
     return fpca.teachers.embed(lambda z: abs(z[:, 0] - a), d, rng, k=1)
 def probe(teacher, model, rng):
     return {"power": lab_module.power()}

@@ -7,7 +7,7 @@ its parameters as keys. What no such node can say stays an object, behind a toke
 import inspect
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set, ValuesView
 from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
@@ -67,7 +67,7 @@ def _values(key: str, value: Any) -> Any:
             return {name: _component(key, one) for name, one in value.items()}
         return content(value) if is_nested else _plain(dict(value))
     is_array = getattr(value, "ndim", 0) == 1
-    if is_array or isinstance(value, list | tuple | range | map) or inspect.isgenerator(value):
+    if is_array or isinstance(value, list | tuple | range | Set | ValuesView | Iterator):
         return [_values(key, one) for one in value]
     if isinstance(value, PurePath):
         return Quoted(value)
@@ -104,7 +104,7 @@ def _call(call: Callable[..., Any], given: Mapping[str, Any], key: str) -> dict[
     is_whole = len(defaults) == sum(one.default is not one.empty for one in parameters)
     node = {"_target_": _importable(call) or _token(call, defaults=not is_whole)}
     form = {} if is_class or key in _MADE else {"_partial_": True}
-    return node | form | dict(_plain(defaults | dict(given)))
+    return node | form | _keywords(call, defaults | dict(given))
 
 
 def _instance(value: Any) -> dict[str, Any] | None:
@@ -118,8 +118,17 @@ def _instance(value: Any) -> dict[str, Any] | None:
             given = {name: getattr(value, name) for name in _parameters(type(value))}
         is_exact = Fingerprint(type(value)(**given)).digest == Fingerprint(value).digest
         if is_exact and not given.keys() & STATEMENTS:  # those would not be passed on
-            return {"_target_": _importable(type(value)) or _token(type(value)), **_plain(given)}
+            return {"_target_": _importable(type(value)) or _token(type(value))} | _keywords(
+                type(value), given
+            )
     return None
+
+
+def _keywords(call: Callable[..., Any], given: dict[str, Any]) -> dict[str, Any]:
+    """Return the keys of a node. A `random_state` that has its default is left to the seed."""
+    seed = _parameters(call).get("random_state")
+    is_unset = seed is not None and given.get("random_state", seed.default) == seed.default
+    return {key: _plain(one) for key, one in given.items() if key != "random_state" or not is_unset}
 
 
 def _plain(value: Any) -> Any:

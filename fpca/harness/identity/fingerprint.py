@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from fpca.harness.identity import sources
+from fpca.numerics import seeding
 from fpca.numerics.digests import digest
 
 _SCALARS = (type(None), bool, int, float, complex, str, type(...))
@@ -83,6 +84,8 @@ class Fingerprint:
             yield hashlib.sha256(value).hexdigest()
         elif isinstance(value, np.ndarray) and not (value.dtype.hasobject or np.ma.isMA(value)):
             yield from (str(value.dtype), value.shape, value.tobytes())
+        elif any(value is one for one in seeding.generators()):
+            return  # each fit seeds it, and each of SciPy's distributions holds it
         elif isinstance(value, CodeType):
             yield from _instructions(value)
         elif isinstance(value, ModuleType):

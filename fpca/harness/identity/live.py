@@ -19,6 +19,7 @@ import cloudpickle
 
 from fpca.harness.config.spec import OBJECT_MARK
 from fpca.harness.identity.fingerprint import Fingerprint
+from fpca.numerics import seeding
 
 known: dict[str, "Live"] = {}
 """The objects of the present sweep, by token."""
@@ -62,7 +63,7 @@ class Live:
         """Return a copy of the object, so that no fit changes it for the next one."""
         self.held = self.held or [pickle.loads(self.packed)]
         with suppress(TypeError):  # it holds something like a lock, and has to be shared
-            return copy.deepcopy(self.held[0])
+            return copy.deepcopy(self.held[0], {id(one): one for one in seeding.generators()})
         return self.held[0]
 
     @functools.cached_property
@@ -91,6 +92,8 @@ class _Pickler(cloudpickle.Pickler):
         # A cached function would be sent as its name, which means nothing to a worker.
         if isinstance(value, functools._lru_cache_wrapper) and value.__module__ == "__main__":
             return functools.lru_cache, (value.__wrapped__,)
+        for index in (i for i, one in enumerate(seeding.generators()) if value is one):
+            return seeding.generator, (index,)  # the worker's own, which its fits seed
         return super().reducer_override(value)
 
 
