@@ -30,7 +30,7 @@ def row_of_totals(columns: Sequence[Array]) -> int | None:
             largest = np.maximum.accumulate(np.abs(values))[:-1]
             large[1:] += (misses < _ROUNDING * sizes) & (sizes > _DWARFING * largest)
             is_new = np.count_nonzero(values) > _FEWEST_PARTS and values[-1] not in values[:-1]
-            exact += is_new and misses[-1] < _CHANCE * np.hypot.reduce(values[:-1])
+            exact += bool(is_new and misses[-1] < _CHANCE * np.hypot.reduce(values[:-1]))
         found = large >= max(2, len(columns) / 2)
         found[-1] |= exact == len(columns)
         if found.any():
