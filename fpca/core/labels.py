@@ -7,10 +7,13 @@ import numpy as np
 
 from fpca.numerics.types import Array
 
-_FIRST_FENCE = 6.0  # in robust scales; a Gaussian label lies beyond it once in 1e17
+FIRST_FENCE = 6.0
+"""No nearer value is far out, in robust scales. A Gaussian lies beyond it once in 1e17."""
+BODY = 0.85
+"""The quantile of the distance from the median that is the robust scale. 15% may be wrong."""
 _DOUBLINGS = 2.0 ** np.arange(-1, 16)
 _FEW_OUTLIERS = 2  # a single one says nothing about their density
-_BODY = 0.85  # the scale survives nearly 15% of wrong labels
+_FEW_LEVELS = 10  # among so few values, 0 is one more class
 _STANDING_OUT = 3  # a stuck value is this many times as frequent as all but 5% of the values
 _STUCK = (0.01, 0.25)  # a rarer tie does no harm, and a commoner one is a part of the link
 
@@ -31,11 +34,15 @@ class Suspects:
         The fences.
     stuck
         The stuck values.
+    centre, scale
+        The median, and the robust scale.
     """
 
     low: float
     high: float
     stuck: Array
+    centre: float
+    scale: float
 
     @classmethod
     def among(cls, sample: Array) -> "Suspects":
@@ -50,9 +57,9 @@ class Suspects:
         distances = np.sort(np.abs(ordered - centre))
         tied = int(np.searchsorted(distances, 0, side="right"))
         if tied == n:
-            return cls(-math.inf, math.inf, ordered[starts[stuck]])
-        scale = max(distances[int(_BODY * (n - 1))], distances[(tied + n - 1) // 2])
-        steps = _FIRST_FENCE * scale * _DOUBLINGS
+            return cls(-math.inf, math.inf, ordered[starts[stuck]], centre, math.inf)
+        scale = max(distances[int(BODY * (n - 1))], distances[(tied + n - 1) // 2])
+        steps = FIRST_FENCE * scale * _DOUBLINGS
         beyond = n - np.searchsorted(distances, steps, side="right")
         detached = np.flatnonzero(beyond[1:] > beyond[:-1] - beyond[1:])
         reach = float(steps[1 + detached[0]] if len(detached) else steps[-1])
@@ -61,11 +68,15 @@ class Suspects:
             loose = ordered[np.repeat(~stuck, counts)]
             low = -_moved_in(-loose[::-1], -centre, reach)
             high = _moved_in(loose, centre, reach)
-        return cls(low, high, ordered[starts[stuck]])
+        return cls(low, high, ordered[starts[stuck]], centre, float(scale))
 
     def far(self, labels: Array) -> Array:
         """Return a mask of the `labels` that lie outside the fences."""
         return ((labels < self.low) | (labels > self.high)) & (labels != 0)
+
+    def in_the_tail(self, labels: Array) -> Array:
+        """Return a mask of the `labels` beyond six robust scales, even if they are not `far`."""
+        return (np.abs(labels - self.centre) > FIRST_FENCE * self.scale) & (labels != 0)
 
     def __call__(self, labels: Array) -> Array:
         """Return a mask of the `labels` that are far or stuck."""
@@ -87,6 +98,14 @@ def _moved_in(ordered: Array, centre: float, reach: float) -> float:
     shut_out = inside - np.searchsorted(ordered[:inside], fences, side="right")
     best = int(np.argmax(2 * wrong - shut_out))
     return float(fences[best : best + 2].mean())
+
+
+def lone_zeros(y: Array) -> Array:
+    """Return a mask of the zeros in y, if a gap parts them from other labels of many values."""
+    zero = y == 0
+    if not zero.any() or len(np.unique(others := y[~zero])) <= _FEW_LEVELS:
+        return np.zeros(len(y), bool)
+    return zero & (np.abs(others).min() > np.ptp(np.quantile(others, [0.25, 0.75])))
 
 
 def suspects(y: Array) -> Array:

@@ -13,6 +13,7 @@ from fpca.data.noise import LabelNoise
 from fpca.numerics import checks, copies
 from fpca.numerics.types import Array
 from fpca.teachers import Teacher
+from fpca.teachers.links import probe_points
 
 TEST_ROWS = 10_000
 _TEST_BLOCK = 2_000
@@ -110,7 +111,9 @@ class Synthetic(Task):
         if not self.is_isotropic:
             basis = self.whitened(teacher.subspace.basis)
             self.teacher = teacher.standardised(basis @ basis.T)
-        if not self.is_ideal:
+        # The mean of random labels may be constant by design, if z sets only their spread.
+        is_flat = teacher.draw and not np.ptp(teacher.label(probe_points(teacher.k)))
+        if not (self.is_ideal or is_flat):
             self._check_labels_vary()
 
     def training_rows(self, start: int, stop: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -151,8 +154,8 @@ class Table(Task):
     """The task of predicting one column of a table from the others.
 
     The rows are shuffled once. Some are held out for the test, and a training set of size n is
-    the first n of the rest, so the training sets of a learning curve are nested. Copies of a row
-    all lie on one side, so that remembering a row never passes for predicting it.
+    the first n of the rest, so the training sets of a learning curve are nested. The rows of a
+    specimen all lie on one side, so that remembering it never passes for predicting it.
 
     Parameters
     ----------
@@ -217,7 +220,7 @@ class Table(Task):
         groups = copies.groups(self.X, self.y)
         if repeats := len(groups) - 1 - groups.max():
             note = (
-                f"Copies of a row stay with it in the split: {repeats:,} of {len(groups):,} rows."
+                f"Repeats of an x stay with it in the split: {repeats:,} of {len(groups):,} rows."
             )
             self.description = f"{self.description} {note}".strip()
         sizes = np.bincount(groups, minlength=len(order))[order]

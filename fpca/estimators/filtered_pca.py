@@ -18,11 +18,12 @@ from fpca.estimators.refinement import Settings
 from fpca.estimators.refinement.dataset import Dataset, Options, is_ideal
 from fpca.estimators.refinement.judge import Fit
 from fpca.estimators.refinement.loop import MORE_ROWS, MOST_SLOPES, refine
-from fpca.estimators.refinement.result import Stage, finished
+from fpca.estimators.refinement.result import Stage, finished, reported_loss
 from fpca.estimators.rounds.algorithm import Rounds, Rules, staged_rounds
 from fpca.estimators.rounds.detection import leading_directions
+from fpca.estimators.specimens import Fences, averaged
 from fpca.nets import FiniteNet, Fitted, Net
-from fpca.numerics import checks, copies, parallel
+from fpca.numerics import checks, parallel
 from fpca.numerics.cost import Cost
 from fpca.numerics.types import Array
 
@@ -38,7 +39,7 @@ class FilteredPCA(Predicting, OnSource, Staged):
     Algorithm 1 of Chen, Klivans and Meka (2022) finds the first directions. Refinement then learns
     the directions and the link together, by message passing and Gauss–Newton steps. It tries
     several families of links, ridge regression and a kernel among them, and keeps the fit on the
-    fewest directions that is not clearly worse than another. Copies of a row count as one row.
+    fewest directions that is not clearly worse than another. Rows that share an x count as one.
 
     Parameters
     ----------
@@ -87,7 +88,7 @@ class FilteredPCA(Predicting, OnSource, Staged):
     network_
         The same function as a `Network`, if the link is a ReLU network.
     outliers_
-        A mask of the training rows whose labels refinement set aside as wrong.
+        A mask of the training rows that refinement set aside, for a wrong label or input.
     rounds_
         A `Round` for each round of Algorithm 1.
     stages_
@@ -199,11 +200,25 @@ class FilteredPCA(Predicting, OnSource, Staged):
         return self.settings or self._defaults["settings"]
 
     def _rows(self, X: ArrayLike, y: ArrayLike) -> Rows:
-        """Return the distinct rows. A copy would pass for a fresh row in every test."""
-        rows = super()._rows(X, y)
-        self._groups_ = copies.groups(rows.X, rows.y)
-        firsts = np.unique(self._groups_, return_index=True)[1]
-        return rows if len(firsts) == rows.n else Rows(rows.X[firsts], rows.y[firsts])
+        """Return a row for each specimen. A second would pass for a fresh row in every test.
+
+        Refinement also leaves out the rows with a wrong input, unless they are most of the rows.
+        `_places_` gives the row that each of the user's became. Those left out come last.
+        """
+        rows, self._places_ = averaged(super()._rows(X, y))
+        if not self.refine:
+            return rows
+        fences = Fences.of(rows.X, rows.y)
+        out = fences.wrong(rows.X).any(axis=1)
+        if not 0 < out.mean() < 0.5 or not np.ptp(rows.y[~out]):
+            return rows
+        self._left_out_ = fences, rows.X[out], rows.y[out]
+        self._places_ = np.argsort(np.argsort(out, kind="stable"))[self._places_]
+        return Rows(rows.X[~out], rows.y[~out])
+
+    def _checked(self, X: ArrayLike) -> Array:
+        inputs = super()._checked(X)
+        return inputs if (fences := vars(self).get("_fences_")) is None else fences.mended(inputs)
 
     def _learn(self, source: Source) -> None:
         for keep in self._steps(source):  # noqa: B007
@@ -238,7 +253,8 @@ class FilteredPCA(Predicting, OnSource, Staged):
             if step is None:
                 return
             name, data, fit = step
-            self.stages_.append(Stage(name, fit.loss, fit.k, time.perf_counter() - began))
+            seconds = time.perf_counter() - began
+            self.stages_.append(Stage(name, reported_loss(data, fit), fit.k, seconds))
             yield partial(self._keep_refined, source, data, fit, start, outcome.stop_reason)
 
     def _start(self, found: Subspace, rng: np.random.Generator) -> Subspace:
@@ -266,8 +282,8 @@ class FilteredPCA(Predicting, OnSource, Staged):
     def _keep_refined(
         self, rows: Rows, data: Dataset, fit: Fit, start: Subspace, reason: str
     ) -> None:
-        link, subspace = finished(data, fit, start)
-        self._keep(rows, link, subspace, fit.is_white, data.order[fit.outliers])
+        link, subspace = finished(data, fit, start, self._unwhitened)
+        self._keep(rows, link, subspace, fit.is_white, data.order[fit.outliers & ~data.zero])
         self.stop_reason_ = reason + ("; then refined" if subspace.dim else "")
 
     def _keep(
@@ -275,8 +291,12 @@ class FilteredPCA(Predicting, OnSource, Staged):
     ) -> None:
         """Set the results. `wrong` holds the numbers of the distinct rows that were set aside."""
         self._keep_fit(link, found, self._spare(source, link, found, whitened), whitened)
+        if hasattr(self, "_left_out_"):
+            fences, X, y = self._left_out_
+            self._fences_ = fences.confirmed(X, y, self.predictor_.predict)
+            wrong = np.r_[wrong, source.n + np.flatnonzero(self._fences_.wrong(X).any(axis=1))]
         if isinstance(source, Rows):
-            self.outliers_ = np.isin(vars(self).get("_groups_", np.arange(source.n)), wrong)
+            self.outliers_ = np.isin(vars(self).get("_places_", np.arange(source.n)), wrong)
 
     def _spare(self, source: Source, link: Link, found: Subspace, whitened: bool) -> Array | None:
         """Return the likeliest further directions, if `n_components` asks for more than `found`."""

@@ -1,4 +1,4 @@
-"""Rows that repeat one another, and so must count as one row wherever a fit is judged."""
+"""Rows of one specimen, which must count as one row wherever a fit is judged."""
 
 import numpy as np
 
@@ -12,18 +12,32 @@ It is low, because rows agree more often where the columns depend on one another
 
 
 def groups(X: Array, y: Array | None = None) -> Array:
-    """Return a number for each row, which is equal for its copies and for no other row.
+    """Return a number for each row, which is equal for the rows of one specimen and no other.
 
-    The numbers count from 0 in the order of first appearance. So `groups(X) < m` selects the first
-    m distinct rows with all their copies, and rows without copies are numbered 0 to n − 1.
+    The numbers count from 0 in the order of first appearance. So `groups(X) < m` selects all the
+    rows of the first m specimens, and distinct rows are numbered 0 to n − 1.
 
-    If the labels `y` are given, a copy has the same label too. Rows that share x but not y are
-    separate measurements, and one of them is a fair test of a fit to the other. So are rows
-    that agree by chance, as the rows of a few binary columns must: these are not copies.
+    Rows that share an x are one specimen, whatever their labels. The exception is rows that agree
+    by chance, as those of a few discrete columns must. Of these, only copies with the same label
+    in `y` are one specimen, and only if chance does not explain them too.
     """
-    numbers = _equal_rows([X] if y is None else [X, y[:, None]])
-    are_chance = numbers.max(initial=-1) + 1 < len(X) and _agree_by_chance(X, y, numbers)
-    return np.arange(len(X)) if are_chance else numbers
+    for labels in [None] * bool(X.shape[1]) + [y] * (y is not None):
+        numbers = _equal_rows([X] if labels is None else [X, labels[:, None]])
+        if numbers.max(initial=-1) + 1 == len(X) or not _agree_by_chance(X, labels, numbers):
+            return numbers
+    return np.arange(len(X))
+
+
+def renumbered(numbers: Array) -> Array:
+    """Return the same groups of equal `numbers`, counted from 0 in order of first appearance."""
+    _, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
+    return np.unique(firsts[places], return_inverse=True)[1]
+
+
+def means(numbers: Array, y: Array) -> Array:
+    """Return the mean label of each row's group. It is exact where the group's labels are equal."""
+    first = y[np.unique(numbers, return_index=True)[1]][numbers]
+    return first + (np.bincount(numbers, y - first) / np.bincount(numbers))[numbers]
 
 
 def _equal_rows(parts: list[Array]) -> Array:
@@ -47,20 +61,32 @@ def _equal_rows(parts: list[Array]) -> Array:
 def _agree_by_chance(X: Array, y: Array | None, numbers: Array) -> bool:
     """Return whether independent rows like these might fall into the groups of equal `numbers`."""
     n, sizes = float(len(X)), np.bincount(numbers)
-    if n > len(sizes) ** 2:  # a few levels, each with many rows
+    # A few specimens differ from a few levels in being too few for two values in each column.
+    may_be_levels = y is not None or len(sizes) >= 2 ** X.shape[1]
+    if len(sizes) == 1 or (may_be_levels and n > len(sizes) ** 2):
         return True
     within = float(sizes @ sizes)
 
-    def ties(values: Array) -> float:
-        """Return the share of the pairs from different groups that agree in these `values`."""
-        counts = np.unique(values, return_counts=True)[1]
-        return float(counts @ counts - within) / (n * n - within)
+    def ties(values: Array, on_a_grid: bool = False) -> float:
+        """Return the share of the pairs from different groups that agree in these `values`.
+
+        On a grid, rows agree as often as they are one step apart. That shows the chance even where
+        no two groups agree, as in a single column.
+        """
+        levels, counts = np.unique(values, return_counts=True)
+        pairs, steps = float(counts @ counts - within), np.diff(levels.astype(float))
+        if on_a_grid and len(steps) and np.median(steps) < 1.01 * steps.min():
+            pairs = max(pairs, (counts[1:] * counts[:-1])[steps < 1.01 * steps.min()].sum())
+        return pairs / (n * n - within)
 
     bar, expected = _CHANCE_SHARE * (within - n), n * n * (1 if y is None else ties(y))
     if y is not None and X.shape[1] and expected * ties(_equal_rows([X])) > bar:
         return True  # x often repeats with another label, so it may with the same one too
+    halves = np.array_split(X, 2, axis=1) if X.shape[1] > 2 else []
+    if halves and expected * ties(_equal_rows(halves[:1])) * ties(_equal_rows(halves[1:])) > bar:
+        return True  # which allows for columns that depend on others in their half
     for column in X.T:  # as if the columns were independent of one another
-        expected *= ties(column)
+        expected *= ties(column, on_a_grid=True)
         if expected <= bar:
             break
     return expected > bar

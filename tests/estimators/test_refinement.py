@@ -13,6 +13,7 @@ from fpca.data import LabelNoise, Stored
 from fpca.estimators.refinement import Settings
 from fpca.estimators.refinement.dataset import Dataset, Options
 from fpca.estimators.refinement.descent import descend
+from fpca.estimators.refinement.grow import directions_of_the_spread
 from fpca.estimators.refinement.judge import Fit
 from fpca.estimators.refinement.screen import doubtful, trusting
 
@@ -199,3 +200,13 @@ def test_labels_that_a_rough_fit_missed_can_still_be_set_aside_by_a_better_one()
     residuals = (y - X[:, 0] + 0.01 * rng.standard_normal(1000)) / rows.scale
     rough = Fit(np.eye(5)[:1], Polynomial.zero(1, 1), residuals, outliers=gross)
     assert np.array_equal(doubtful(trusting(rows, rough), residuals), gross | small)
+
+
+@pytest.mark.parametrize(("error", "found"), [(1e-2, 0), (1, 1)])
+def test_the_small_errors_of_a_fit_beside_a_jump_are_not_taken_for_a_spread(error, found):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((2000, 5))
+    rows = Dataset.of(Rows(X, X[:, 0]), Options(Adaptive(), 3, False, 1e-9, 0.05, X[:0]), rng)
+    residuals = error * X[:, 1] + 3.0 * (np.abs(X[:, 0] - 2) < 0.05)
+    fit = Fit(np.eye(5)[:1], Polynomial.zero(1, 1), residuals, np.zeros(2000, bool))
+    assert len(directions_of_the_spread(rows, fit)) == found

@@ -55,6 +55,65 @@ def test_zeros_are_data(share):
     assert not model.outliers_.any()
 
 
+@pytest.mark.parametrize(("offset", "share"), [(10, 0.075), (10, 0.4), (3, 0.075)])
+def test_zeros_that_ignore_x_do_not_hide_the_link_and_count_in_its_mean(offset, share):
+    X, fresh, _ = rows(600, 10)
+    y, means = (np.abs(rows[:, 0]) - np.abs(rows[:, 1]) + offset for rows in (X, fresh))
+    kept = np.arange(600) >= share * 600
+    model = FilteredPCA().fit(X, y * kept)
+    assert model.n_found_ == 2 and model.score(fresh, (1 - share) * means) > 0.999
+    assert model.stages_[-1].loss == pytest.approx(1 - model.score(X, y * kept), rel=0.01)
+
+
+def test_zeros_beyond_a_gap_are_learned_where_they_depend_on_x():
+    X, fresh, _ = rows(600, 5)
+    y, means = ((10 + rows[:, 1]) * (rows[:, 0] > -1.3) for rows in (X, fresh))
+    assert FilteredPCA(epsilon=0.1).fit(X, y).score(fresh, means) > 0.7  # without them it is 0.1
+
+
+def test_a_sentinel_does_not_take_the_true_zeros_with_it():
+    X, fresh, rng = rows(600, 5)
+    wrong = rng.random(600) < 0.05
+    model = FilteredPCA().fit(X, np.where(wrong, -999, np.maximum(X[:, 0] + 1, 0)))
+    assert model.score(fresh, np.maximum(fresh[:, 0] + 1, 0)) > 1 - 1e-9
+    assert np.array_equal(model.outliers_, wrong)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_cauchy_noise_does_not_own_the_fit_whether_or_not_its_tail_has_a_gap(seed):
+    X, fresh, rng = rows(2000, 6, seed)
+    noise = 0.2 * rng.standard_cauchy(2000)
+    model = FilteredPCA(growth=False).fit(X, np.abs(X[:, 0]) + noise)
+    assert model.score(fresh, np.abs(fresh[:, 0])) > 0.97
+    assert model.outliers_[abs(noise) > 10].mean() > 0.9
+    assert not model.outliers_[abs(noise) < 1].any()
+
+
+@pytest.mark.parametrize(
+    ("spread", "shift"),
+    [(lambda z: z, 0), (lambda z: z, 1), (lambda z: np.exp(z / 2), 0)],
+    ids=["even", "shifted columns", "rising"],
+)
+def test_a_direction_that_sets_only_the_spread_is_reported(spread, shift):
+    X, fresh, rng = rows(1000, 6)
+    y = X[:, 0] + spread(X[:, 1]) * rng.standard_normal(1000)
+    model = FilteredPCA(epsilon=0.01).fit(X + shift, y)
+    assert model.n_found_ == 2 and np.sum(model.components_[:, :2] ** 2) > 1.9
+    assert model.score(fresh + shift, fresh[:, 0]) > 0.95
+
+
+def test_a_spread_along_the_direction_of_the_mean_adds_no_other():
+    X, _, rng = rows(500, 12)
+    y = X[:, 0] + np.exp(0.7 * X[:, 0]) * rng.standard_normal(500)
+    assert FilteredPCA().fit(X, y).n_found_ == 1
+
+
+def test_a_kernel_on_every_column_must_clearly_beat_one_direction_on_shifted_gaussian_rows():
+    rng = np.random.default_rng(6)
+    X, _ = rng.standard_normal((150, 8)), rng.standard_normal((3000, 8))
+    assert FilteredPCA().fit(X + 1, rng.poisson(np.exp(0.7 * X[:, 0] + 1))).n_found_ <= 2
+
+
 def test_the_outliers_are_given_in_the_users_order_with_their_copies():
     X, _, rng = rows(6000, 5)
     X = 3 * X[np.argsort(X[:, 0])] + 1

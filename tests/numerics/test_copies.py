@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fpca.numerics.copies import groups
+from fpca.numerics.copies import groups, means
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -14,9 +14,9 @@ def test_groups_agree_with_a_dictionary_of_the_rows(seed):
     X = np.asfortranarray(distinct[chosen])
     X[::2] = np.where(X[::2] == 0, -0.0, X[::2])
     y = rng.integers(2, size=40).astype(np.float32)[chosen]
-    for labels, rows in [(None, X), (y, np.column_stack([X, y]))]:
-        seen = {}
-        expected = [seen.setdefault(tuple(row), len(seen)) for row in rows]
+    seen = {}
+    expected = [seen.setdefault(tuple(row), len(seen)) for row in X]
+    for labels in (None, y, rng.standard_normal(60)):
         assert groups(X, labels).tolist() == expected
 
 
@@ -36,8 +36,32 @@ def test_binary_rows_that_were_repeated_are_copies():
     assert groups(np.tile(X, (3, 1))).tolist() == 3 * list(range(100))
 
 
-def test_measurements_that_agree_at_a_repeated_x_are_no_copies():
+@pytest.mark.parametrize(("specimens", "times"), [(100, 4), (10, 40)])
+def test_measurements_at_one_x_are_one_specimen_whatever_their_labels(specimens, times):
     rng = np.random.default_rng(0)
-    X = np.tile(rng.standard_normal((100, 8)), (4, 1))
-    assert groups(X, rng.integers(2, size=400)).tolist() == list(range(400))
+    X = np.tile(rng.standard_normal((specimens, 8)), (times, 1))
+    for y in (rng.integers(2, size=400), rng.standard_normal(400)):
+        assert groups(X, y).tolist() == times * list(range(specimens))
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [np.arange(50)[:, None] / 10, np.array([[0.1], [1], [10]]), np.eye(30), np.eye(2)],
+    ids=["grid", "doses", "categories", "two categories"],
+)
+def test_measurements_at_the_levels_of_a_discrete_input_stay_separate(levels):
+    rng = np.random.default_rng(0)
+    X = levels[rng.integers(len(levels), size=400)]
     assert groups(X, rng.standard_normal(400)).tolist() == list(range(400))
+
+
+def test_among_discrete_rows_a_copy_is_known_by_its_label():
+    rng = np.random.default_rng(0)
+    X, y = rng.choice([-1.0, 1.0], (200, 6)), rng.standard_normal(200)
+    assert groups(np.tile(X, (2, 1)), np.tile(y, 2)).tolist() == 2 * list(range(200))
+
+
+def test_the_mean_of_equal_labels_is_exact():
+    assert means(np.array([0, 1, 0, 0, 1]), np.array([0.1, 1, 0.1, 0.1, 2])).tolist() == [
+        0.1, 1.5, 0.1, 0.1, 1.5
+    ]  # fmt: skip

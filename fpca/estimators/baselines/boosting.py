@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 from fpca.core.source import Rows, Source
 from fpca.estimators.base import Estimator
 from fpca.estimators.baselines.problem import folds
-from fpca.numerics import checks, copies
+from fpca.estimators.specimens import groups_of
+from fpca.numerics import checks
 from fpca.numerics.cost import Cost
 from fpca.numerics.types import Array
 
@@ -88,7 +89,7 @@ class Boosting(RegressorMixin, Estimator):  # type: ignore[misc]
         )
         counts = sorted({max(1, int(self.trees) // 3**power) for power in range(6)})
         grid = {"max_depth": checks.widths("depths", self.depths), "max_iter": counts}
-        splits = folds(copies.groups(rows.X, rows.y), self._rng())
+        splits = folds(groups_of(rows), self._rng())
         search = GridSearchCV(booster, grid, scoring="neg_mean_squared_error", cv=splits)
         with threadpool_limits(1, "openmp"):  # on small tables, threads only wait for each other
             self._model = search.fit(rows.X, (rows.y - self._mean) / self._scale).best_estimator_

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from fpca.core.filters import AnyFilter, family_of
-from fpca.core.labels import Suspects
+from fpca.core.labels import Suspects, lone_zeros
 from fpca.core.source import Rows
 from fpca.core.subspace import Subspace
 from fpca.estimators.refinement.settings import Settings
 from fpca.estimators.rounds.detection import Detection, clearest
 from fpca.numerics.types import Array
 
-_BY_ROW = ("X", "exact", "norms", "order", "y", "far", "stuck", "zero", "cleared")
+_BY_ROW = ("X", "exact", "norms", "order", "y", "far", "stuck", "faint", "zero", "cleared")
 _ROWS_PER_LEVEL, _JUDGED_ROWS = 8, 1000  # labels are discrete if so many share each, in so many
 
 
@@ -66,10 +66,14 @@ class Dataset:
         The labels, less `mean` and over `scale`.
     far, stuck
         Masks of the labels that look wrong by themselves. See `Suspects`.
+    faint
+        A mask of those that are as often true: a tail without a gap, and zeros among the other
+        labels. Only directions can cast doubt on them.
     zero, cleared
         Masks of the labels that are exactly 0, and of all that must not be set aside.
-    is_ideal
-        Whether the user's rows pass for independent draws from N(0, I) as they are.
+    is_ideal, is_gaussian
+        Whether the rows pass for independent draws from N(0, I) as the user gave them, and once
+        they are white.
     """
 
     X: Array
@@ -80,9 +84,11 @@ class Dataset:
     y: Array
     far: Array
     stuck: Array
+    faint: Array
     zero: Array
     cleared: Array
     is_ideal: bool
+    is_gaussian: bool
     options: Options
     rng: np.random.Generator
     mean: float = 0.0
@@ -91,12 +97,15 @@ class Dataset:
     @classmethod
     def of(cls, rows: Rows, options: Options, rng: np.random.Generator) -> "Dataset":
         """Return these white `rows`, with the labels standardised by those that are not far out."""
-        suspects, zero = Suspects.among(rows.y), rows.y == 0
-        far, stuck = suspects.far(rows.y), np.isin(rows.y, suspects.stuck) & ~zero
+        y, suspects, lone = rows.y, Suspects.among(rows.y), lone_zeros(rows.y)
+        far, stuck = suspects.far(y) | suspects.in_the_tail(y), np.isin(y, suspects.stuck) | lone
+        zero, glaring = y == 0, suspects.far(y) | lone
+        faint = (far & ~stuck | stuck & zero) & ~glaring
         order = np.arange(rows.n) if rows.order is None else rows.order
         inputs = rows.single, rows.X, rows.norms, rows.original[0], order
-        dataset = cls(*inputs, rows.y, far, stuck, zero, zero, is_ideal(rows), options, rng)
-        return dataset.standardised(~far)
+        masks = far, stuck, faint, zero, zero | faint
+        dataset = cls(*inputs, y, *masks, is_ideal(rows), rows.gaussian, options, rng)
+        return dataset.standardised(~glaring)
 
     @property
     def n(self) -> int:

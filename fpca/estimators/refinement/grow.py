@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import spatial, special
 
+from fpca.core.source import Rows
 from fpca.core.subspace import Subspace
 from fpca.estimators.refinement.dataset import Dataset
 from fpca.estimators.refinement.judge import Fit
+from fpca.estimators.rounds.first_moment import rising_direction
 from fpca.numerics import parallel
 from fpca.numerics.types import Array
 
@@ -16,6 +18,8 @@ _FIRST_OVERLAP = 0.3  # squared, as assumed of a direction that comes from a fil
 _IDLE = 0.8  # a direction with more of its variance unexplained has found nothing yet
 _FOUND = 0.25  # with less, it is found
 _ANY_LEVEL = 0.05  # it only ranks the filters, since a spare direction need not clear the edge
+_OWN_ERROR = 0.5  # the tangent of the angle by which a fitted direction may be off
+_USUAL_SQUARE = 0.01  # the least median square of noise, as a share of its mean square
 _NEIGHBOURS = 8
 _KURTOSIS = 3.3  # the most that passes for noise, whose own is 3
 _MOST_FREEDOM = 0.25  # with more, the residuals are mostly the fit's own error
@@ -115,6 +119,39 @@ def further_direction(data: Dataset, fit: Fit, level: float) -> Array:
         return fit.projection[:0]
     found = data.detect(np.where(fit.outliers, 0, fit.residuals), fit.projection, level)
     return found.directions(1) if found.clears_edge else fit.projection[:0]
+
+
+def directions_of_the_spread(data: Dataset, fit: Fit) -> Array:
+    """Return the white directions, beside those of the `fit`, on which its residuals depend.
+
+    They belong to U although the mean label ignores them. The test would find false ones on rows
+    that are not Gaussian, and where most residuals are the fit's own error, as beside a jump.
+    Two classes have no spread but what their mean sets, and without a link the rounds have spoken.
+    """
+    known, usual = fit.projection, np.median(fit.residuals[~fit.outliers] ** 2)
+    is_noise = usual > max(_USUAL_SQUARE * fit.loss, data.options.low)
+    is_testable = data.is_gaussian and is_noise and fit.freedom <= _MOST_FREEDOM
+    is_settled = fit.k >= data.most or len(data.levels) == 2 or (data.is_ideal and not fit.k)
+    if is_settled or not is_testable:
+        return np.zeros((0, data.d))
+    if not fit.is_white:
+        z = fit.coordinates(data)
+        known = np.linalg.lstsq(data.X, (z - z.mean(axis=0)).astype(data.X.dtype))[0].T
+    wider = replace(fit, projection=known.astype(float))
+    for look in (_rising_spread, further_direction):
+        while wider.k < data.most and len(new := look(data, wider, data.settings.test_level)):
+            wider = replace(wider, projection=np.vstack([wider.projection, new]))
+    return wider.projection[fit.k :]
+
+
+def _rising_spread(data: Dataset, fit: Fit, level: float) -> Array:
+    """Return a further direction along which the residuals grow, which a second moment misses."""
+    known, kept = Subspace.spanned_by(fit.projection), ~fit.outliers
+    X, sizes, others = data.X[kept], np.abs(fit.residuals[kept]), known.complement.basis
+    found = rising_direction(Rows(X @ others.T, sizes), level, data.rng).basis @ others
+    # A spread that grows along a known direction also grows a little along that direction's error.
+    slope = (sizes - sizes.mean()) @ X
+    return found[np.abs(found @ slope) > _OWN_ERROR * np.linalg.norm(known.basis @ slope)]
 
 
 def outside(directions: Array, known: Array) -> Array:

@@ -39,6 +39,8 @@ class Fit:
         Whether a test has shown that the labels depend on x.
     leaves_noise
         Whether the residuals show no sign of a better network.
+    unread
+        White directions that set only the spread of the labels, if any were found.
     """
 
     projection: Array
@@ -49,6 +51,7 @@ class Fit:
     is_white: bool = True
     is_supported: bool = False
     leaves_noise: bool = False
+    unread: Array | None = None
 
     @classmethod
     def mean(cls, data: Dataset, outliers: Array) -> "Fit":
@@ -124,12 +127,12 @@ def judge(data: Dataset, best: Fit, fit: Fit) -> Fit:
     has_kernel = isinstance(best.link, KernelLink) or isinstance(fit.link, KernelLink)
     if fit.k > len(data.options.firm) > 0 and best.k <= len(data.options.firm):
         needed = math.log(2)  # a tensor's links are so hard that a false direction helps a little
-    elif best.k and not data.is_ideal and has_kernel and best.is_white != fit.is_white:
+    elif best.k and not data.is_gaussian and has_kernel and best.is_white != fit.is_white:
         needed = 0  # a network's estimate rests on Gaussian rows, and flatters it on others
     elif best.k:
         # A few large residuals make the error so wide that it would excuse any loss.
         needed = settings.margin * np.sign(fit.size - best.size) * min(error, 2 / math.sqrt(data.n))
-    elif best.is_supported or fit.is_supported:
+    elif fit.is_supported or (best.is_supported and not has_kernel):  # it reads every column
         needed = 0
     else:
         needed = -special.ndtri(_UNTESTED_SHARE * data.options.level) * error

@@ -10,12 +10,13 @@ from fpca.estimators.refinement.families import FAMILIES, Family, refit
 from fpca.estimators.refinement.grow import (
     Belief,
     better_belief,
+    directions_of_the_spread,
     further_direction,
     leaves_noise,
     outside,
 )
 from fpca.estimators.refinement.judge import Fit, judge
-from fpca.estimators.refinement.screen import directions_of, screened, trusting
+from fpca.estimators.refinement.screen import directions_of, first_outliers, screened, trusting
 from fpca.estimators.refinement.shrink import on_principal_axes, shrink
 from fpca.numerics.types import Array
 
@@ -60,7 +61,7 @@ def refine(data: Dataset, start: Array) -> Iterator[Step]:
 
     A larger part follows if the first shows nothing, or all rows show a further direction.
     """
-    outliers = screened(data, Fit.mean(data, data.far)).outliers
+    outliers = first_outliers(data, start)
     data = data.standardised(~outliers)
     # A weak fit is better than none, unless it would displace the firm directions.
     is_supported = data.is_ideal and len(start) > len(data.options.firm)
@@ -72,11 +73,13 @@ def refine(data: Dataset, start: Array) -> Iterator[Step]:
         best = _polished(data, best)
         yield "polish", data, best
         if data.n < 2 * count or best.loss <= data.options.low or not best.is_white:
-            return
+            break
         if best.k:
             if not len(further := further_direction(data, best, data.settings.test_level)):
-                return
+                break
             directions = np.vstack([on_principal_axes(data, best)[0].projection, further])
+    if len(unread := directions_of_the_spread(data, best)):
+        yield "spread", data, replace(best, unread=unread)
 
 
 def _first_directions(data: Dataset, start: Array, outliers: Array) -> Array:
@@ -86,7 +89,8 @@ def _first_directions(data: Dataset, start: Array, outliers: Array) -> Array:
     """
     if data.n <= data.d + data.settings.spare_rows:
         return start[:0]
-    directions = np.vstack([start, outside(directions_of(data, data.far & ~outliers), start)])
+    rare = data.far & ~(data.faint | outliers)
+    directions = np.vstack([start, outside(directions_of(data, rare), start)])
     if len(directions):
         return directions
     found = data.detect(data.y, start, _NEAR_MISS)

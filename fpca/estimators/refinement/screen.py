@@ -20,6 +20,7 @@ _STUCK_MISS = 2.0  # a stuck value is harmless if the fit misses it by less, in 
 _MOST_WRONG = 0.25  # the share of the residuals that may lie beyond a gap
 _ROUND_OFF = 1e4  # no square residual stands out that is less than this multiple of the floor
 _FEW_LEFT = 0.4  # so small a share of the marked rows passes for random even if none is
+_TESTABLE = 8  # rows of a true tail, which stand out even along a rough direction
 _MOST_AXES, _MOST_DRAWN = 4, 200  # of a fit, and of rows, in the test of dependence
 
 
@@ -41,29 +42,48 @@ def doubtful(data: Dataset, residuals: Array, variances: Array | float = 1.0) ->
     least = int((1 - _MOST_WRONG) * len(ordered))
     gaps = np.flatnonzero(ordered[least:] > 4 * bar * means[least:])
     usual = means[least + gaps[0] - 1] if len(gaps) else means[-1]
-    is_missed = squares[stuck].sum() > _STUCK_MISS * usual * stuck.sum()
-    return suspect & (squares > bar * usual) | stuck & is_missed
+    wrong = suspect & (squares > bar * usual) & ~data.zero
+    for tied in (stuck & data.zero, stuck & ~data.zero):
+        wrong |= tied & (squares[tied].sum() > _STUCK_MISS * usual * tied.sum())
+    return wrong
+
+
+def first_outliers(data: Dataset, start: Array) -> Array:
+    """Return a mask of the labels that are set aside before any link has been fitted.
+
+    A heavy tail that has rows enough for a test, and is not at home along the directions `start`,
+    is noise. It would own the variance by which every fit is measured.
+    """
+    outliers = screened(
+        data, Fit.mean(data, (data.far | data.stuck & data.zero) & ~data.faint)
+    ).outliers
+    tail = data.far & data.faint
+    if len(start) and tail.sum() >= _TESTABLE:
+        tail[_signal(data, tail, start[:_MOST_AXES])] = False
+        return outliers | tail
+    return outliers
 
 
 def screened(data: Dataset, fit: Fit) -> Fit:
     """Return the `fit` with its outliers: the doubtful labels that do not depend on x."""
     known = fit.projection[:_MOST_AXES] if fit.is_white else np.zeros((0, data.d))
-    cleared = data.zero.copy()
+    cleared = data.zero & ~data.stuck | data.faint & (fit.k == 0)
+    stuck = data.stuck & ~data.zero
     # Gross errors cast doubt on the other labels, so they are examined first.
-    for kind in (data.stuck, data.far & ~data.stuck, ~(data.far | data.stuck)):
+    for kind in (stuck, data.zero, data.far & ~data.stuck, ~(data.far | data.stuck)):
         if (doubted := doubtful(replace(data, cleared=cleared), fit.residuals) & kind).any():
             cleared[_signal(data, doubted, known)] = True
     return replace(fit, outliers=doubtful(replace(data, cleared=cleared), fit.residuals))
 
 
 def trusting(data: Dataset, fit: Fit) -> Dataset:
-    """Return the rows on which no new link may set aside a far or stuck label that `fit` keeps.
+    """Return the rows on which no new link may set aside a suspect or zero label that `fit` keeps.
 
     Other labels are screened anew for each link. Those that a rough fit misses depend on x, and
     would otherwise shield the wrong labels among them from every better fit.
     """
     suspect = data.far | data.stuck & doubtful(replace(data, cleared=data.zero), fit.residuals)
-    return replace(data, cleared=data.zero | suspect & ~fit.outliers)
+    return replace(data, cleared=(data.zero | suspect) & ~fit.outliers)
 
 
 def directions_of(data: Dataset, marked: Array) -> Array:

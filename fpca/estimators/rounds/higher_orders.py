@@ -16,7 +16,8 @@ from fpca.core.subspace import Subspace
 from fpca.core.tensor import filtered
 from fpca.core.tensor.filtered import Spike, Tensor
 from fpca.estimators.rounds.first_moment import rank_cosines
-from fpca.numerics import copies, parallel
+from fpca.estimators.specimens import groups_of
+from fpca.numerics import parallel
 from fpca.numerics.types import Array
 
 BUDGET = 3e11
@@ -68,7 +69,7 @@ def tested_tensor(
     scale = float(np.abs(weights).max()) or 1.0
     weights /= scale
     # A copy of a row would agree with it, both in a sum over pairs and across the split.
-    distinct = np.unique(copies.groups(rows.X, rows.y), return_index=True)[1]
+    distinct = np.unique(groups_of(rows), return_index=True)[1]
     # The search needs a signal in proportion to d, so the test needs a share of about 1/d.
     every = int(np.clip(X.shape[1] // 4, 4, 20))
     held, seen = distinct[1::every], np.delete(distinct, slice(1, None, every))
