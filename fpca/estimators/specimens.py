@@ -11,6 +11,7 @@ from fpca.core.source import Rows
 from fpca.numerics import copies
 from fpca.numerics.types import Array
 
+_FEW_MIXED = 0.1  # the share of specimens in both classes, below which they keep their first label
 _SAMPLED_ROWS = 512  # which show the few columns that are worth sorting
 _LEAST_GAP = 3.0  # the factor by which a wrong entry lies further out than every other
 _FEW_ROWS = 70  # the factor is twice that on so many rows, which can hide a heavy tail
@@ -30,6 +31,7 @@ def averaged(rows: Rows) -> tuple[Rows, Array]:
     """Return a row for each specimen with its mean label, and the place of each of the `rows`.
 
     A specimen's labels that look wrong get a row of their own, so they do not spoil its others.
+    Two classes stay two if few specimens disagree, since such labels have a law of their own.
     """
     groups = copies.groups(rows.X, rows.y)
     if groups.max() + 1 == rows.n:
@@ -37,6 +39,8 @@ def averaged(rows: Rows) -> tuple[Rows, Array]:
     groups = copies.renumbered(2 * groups + (suspects(rows.y) & (rows.y != 0)))
     firsts = np.unique(groups, return_index=True)[1]
     y = copies.means(groups, rows.y)[firsts]
+    if len(np.unique(rows.y)) == 2 and np.mean(y != rows.y[firsts]) < _FEW_MIXED:
+        y = rows.y[firsts]
     return (Rows(rows.X[firsts], y), groups) if np.ptp(y) else (rows, np.arange(rows.n))
 
 

@@ -9,12 +9,14 @@ from fpca import FilteredPCA, data, teachers
 from fpca.core.filters import Adaptive, Identity, Matched
 from fpca.core.links.polynomial import Polynomial
 from fpca.core.source import Rows
+from fpca.core.subspace import Subspace
 from fpca.data import LabelNoise, Stored
 from fpca.estimators.refinement import Settings
 from fpca.estimators.refinement.dataset import Dataset, Options
 from fpca.estimators.refinement.descent import descend
 from fpca.estimators.refinement.grow import directions_of_the_spread
 from fpca.estimators.refinement.judge import Fit
+from fpca.estimators.refinement.result import finished
 from fpca.estimators.refinement.screen import doubtful, trusting
 
 D = 30
@@ -210,3 +212,14 @@ def test_the_small_errors_of_a_fit_beside_a_jump_are_not_taken_for_a_spread(erro
     residuals = error * X[:, 1] + 3.0 * (np.abs(X[:, 0] - 2) < 0.05)
     fit = Fit(np.eye(5)[:1], Polynomial.zero(1, 1), residuals, np.zeros(2000, bool))
     assert len(directions_of_the_spread(rows, fit)) == found
+
+
+def test_zeros_that_were_set_aside_where_the_link_is_zero_do_not_lower_it():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((500, 3))
+    X[:50, 0] = 0
+    rows = Dataset.of(Rows(X, X[:, 0]), Options(Adaptive(), 1, True, 1e-9, 0.05, X[:0]), rng)
+    line = Polynomial.zero(1, 1).moved(np.array([-rows.mean, 1]) / rows.scale)
+    fit = Fit(np.eye(3)[:1], line, np.zeros(500), rows.zero)
+    link, found = finished(rows, fit, Subspace.zero(3), np.array)
+    assert link(found.coordinates(X)) == pytest.approx(X[:, 0])

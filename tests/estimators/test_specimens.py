@@ -48,6 +48,13 @@ def test_every_measurement_counts_in_its_specimens_mean_but_a_wrong_one():
     assert np.array_equal(model.outliers_, y == -999)
 
 
+def test_one_specimen_in_both_classes_leaves_the_predictions_between_them():
+    X, fresh, _ = rows()
+    y = 1.0 * (X[:, 0] > 0)
+    model = FilteredPCA(growth=False).fit(np.vstack([X, X[:1]]), np.r_[y, 1 - y[0]])
+    assert np.abs(model.predict(fresh) - 0.5).max() <= 0.5 + 1e-9
+
+
 def test_whitening_does_not_turn_discrete_rows_into_specimens():
     rng = np.random.default_rng(0)
     X = np.cumsum(rng.integers(2, size=(500, 6)), axis=1).astype(float)

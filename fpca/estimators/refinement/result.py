@@ -48,8 +48,13 @@ def reported_loss(data: Dataset, fit: Fit) -> float:
 
 
 def _zero_share(data: Dataset, fit: Fit) -> float:
-    """Return the chance of a label of 0 whatever x is. The link was learned without those."""
-    return float(np.sum(fit.outliers & data.zero) / np.sum(data.zero | ~fit.outliers))
+    """Return the chance of a label of 0 whatever x is. The link was learned without those.
+
+    It is fitted by least squares, so a zero at which the link is near 0 anyway counts for nothing.
+    """
+    squares = (data.y + data.mean / data.scale - fit.residuals) ** 2
+    lost = squares[fit.outliers & data.zero].sum()
+    return float(lost and lost / squares[data.zero | ~fit.outliers].sum())
 
 
 def finished(

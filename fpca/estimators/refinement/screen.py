@@ -51,13 +51,11 @@ def doubtful(data: Dataset, residuals: Array, variances: Array | float = 1.0) ->
 def first_outliers(data: Dataset, start: Array) -> Array:
     """Return a mask of the labels that are set aside before any link has been fitted.
 
-    A heavy tail that has rows enough for a test, and is not at home along the directions `start`,
-    is noise. It would own the variance by which every fit is measured.
+    A heavy tail is noise if it has rows enough for a test, and they do not stand out along the
+    directions `start`. It would own the variance by which every fit is measured.
     """
-    outliers = screened(
-        data, Fit.mean(data, (data.far | data.stuck & data.zero) & ~data.faint)
-    ).outliers
-    tail = data.far & data.faint
+    glaring = (data.far | data.stuck & data.zero) & ~data.faint
+    outliers, tail = screened(data, Fit.mean(data, glaring)).outliers, data.far & data.faint
     if len(start) and tail.sum() >= _TESTABLE:
         tail[_signal(data, tail, start[:_MOST_AXES])] = False
         return outliers | tail
