@@ -22,6 +22,7 @@ EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 """Without these an experiment opens on the pages for language models."""
 VIEW_TAG = "mlflow.sharedViewState."
 _TESTED = (3, 19)  # the release of MLflow on which the tests in a browser have passed
+_FIRST_PAGE = 100  # the runs that a tracking server's UI loads before anyone asks for more
 _MOST_COLUMNS = 6
 _MOST_FOLDED = 10_000  # characters that the groups may take of a view
 _WIDEST = 250  # pixels for the method, which leave room for the loss in a window of 1,280
@@ -121,6 +122,8 @@ def _views(runs: list[Run]) -> dict[str, dict[str, Any]]:
     if not any(run.plan.search or any(map(run.plan.is_searched, run.points)) for run in runs):
         groups = colours if len(json.dumps(colours)) + 30 * len(colours) <= _MOST_FOLDED else {}
         views["curves"] = _view(columns, {"Mean and range over seeds": curves}) | _grouped(groups)
+    if len(runs) <= _FIRST_PAGE:  # then a legend may begin with the best
+        views["curves"]["orderByKey"] = _N_STAR
     return views
 
 
