@@ -13,7 +13,7 @@ def build(report: Report) -> None:
     for row in gaps.drop_duplicates("series").to_dict("records"):
         place = int(row["settings"]["round"]) % len(ROUNDS)
         report.style(row["series"], color=ROUNDS[place][0], marker=ROUNDS[place][1])
-    for panel, rows in report.facets("eigengaps", caption, gaps, aspect=0.5):
+    for panel, rows in report.facets("eigengaps", caption, gaps, aspect=0.9):
         panel.lines(rows, "n/d", log="x", bars=True, ylabel="eigenvalue gap")
         panel.level(0, "noise edge")
         panel.explained.append("A round counts only the seeds that came so far.")

@@ -161,7 +161,7 @@ def _notes(runs: pd.DataFrame, study: str) -> list[str]:
         count = f"{len(diverged)} of {len(runs)} fits diverged, and predict the mean"
         notes.append(f"{count}: {text.listed(diverged['method'].unique(), _SHOWN)}.")
     for reason, rows in runs.groupby("no_ode") if "no_ode" in runs else ():
-        notes.append(f"No ODE is drawn for {text.listed(rows['method'].unique())}. {reason}")
+        notes.append(f"Some traces of {text.listed(rows['method'].unique())} have no ODE. {reason}")
     if len(growing := runs["target"][runs["k_grows"]].unique()):
         notes.append(f"Theory assumes a fixed k, so none is shown for {text.listed(growing)}.")
     done = runs[runs["status"] != "pending"]

@@ -175,7 +175,7 @@ def curve_figure(report: Report, metric: str, x: str | None = None, **layout: An
     runs = measuring(report.runs, metric)
     x = report.axis(x or ("n/d" if runs["d"].nunique() > 1 else "n"))
     caption = f"{_capital(metric)} against the number of samples."
-    apart = ["d", "method"] if metric.endswith("/J") else []
+    apart = ["method", *swept(runs)] if metric.endswith("/J") else []
     for panel, rows in report.split(_file_name(metric), caption, runs, x, apart, **layout):
         measured = curves(rows, metric, [x])
         panel.lines(measured, x, log="x" if axes.is_share(metric) else "xy")
@@ -202,7 +202,7 @@ def trace_figure(
     rows = rows[rows["n"] == last.groupby(alike, dropna=False).transform("min")]
     name = _file_name(f"{metric}_by_{x}") + ("_and_seed" if seeds else "")
     caption = f"{_capital(metric)} along the training{', seed by seed' * seeds}."
-    apart = ["d"] * (not scaled(x)[1]) + ["method"] * metric.endswith("/J")
+    apart = ["d"] * (not scaled(x)[1]) + ["method", *swept(rows)] * metric.endswith("/J")
     for panel, own in report.split(name, caption, rows, x, apart, **layout):
         panel.traces(own, metric, x, seeds)
 

@@ -203,8 +203,8 @@ def test_the_manual_gives_the_signature_of_each_call_of_a_panel():
 @pytest.mark.parametrize(
     ("link", "title"),
     [
-        ("z1*sin(z2)", r"$z_{1} \sin{\left(z_{2} \right)}$"),
-        ("max(z1, z2)", r"$\operatorname{max}{\left(z_{1},z_{2} \right)}$"),
+        ("z1*sin(z2)", r"$z_{1} \sin{(z_{2} )}$"),
+        ("max(z1, z2)", r"$\operatorname{max}{(z_{1},z_{2} )}$"),
         ("ripple", "ripple"),
         ("lambda z1, z2: z1 * z2", "lambda z1, z2: z1 * z2"),
         ("$z1$", r"\$z1\$"),

@@ -182,10 +182,18 @@ def test_each_coordinate_has_its_line_beside_its_ode(study, report_on):
     assert list(ends) == pytest.approx([0.95, 0.475, 0.095])
 
 
+def test_an_ode_is_named_by_the_one_variant_that_has_it(study, report_on):
+    table = study({"estimator": "online_sgd", "estimator.width": [4, 64]}, samples=[100], seeds=1)
+    traces = traces_of(table)
+    traces.loc[traces["estimator.width"] == 64, "predicted_alignment"] = np.nan
+    overview.trace_figure(report := report_on(table, traces=traces), "alignment")
+    assert "ODE of ONLINE_SGD, width = 4" in report.figures[0].panels[0].legend
+
+
 def test_a_report_says_once_why_a_trace_has_no_ode(study, report_on, tmp_path):
     table = study({"estimator": "online_sgd", "no_ode": "Set the width.", "d": [4, 8]}, seeds=2)
     notes = write(report_on(table), tmp_path, "mine", "").notes
-    assert notes == ["No ODE is drawn for ONLINE_SGD. Set the width."]
+    assert notes == ["Some traces of ONLINE_SGD have no ODE. Set the width."]
 
 
 @pytest.mark.parametrize("kind", ["overlap", "test_loss", "needed", "ranking"])

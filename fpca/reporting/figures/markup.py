@@ -66,6 +66,8 @@ def formula(typed: str) -> str:
         source = (Formula.of_link(typed) if "z" in typed else Formula(typed, ("u",))).latex()
     except ValueError:
         return typed
+    if r"\frac" not in source:  # Matplotlib sets small brackets and bars badly
+        source = re.sub(r"\\left|\\right", "", source)
     return f"${source}$" if len(typed) <= _LONGEST and _is_formula(source) else typed
 
 

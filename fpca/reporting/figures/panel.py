@@ -102,7 +102,7 @@ class Panel(References):
             if axis.axis_name in log and axis.get_scale() != "log":  # which would reset its ticks
                 set_scale("log")
         ax.set(xlabel=axes.label(x), ylabel=_quantity(data))
-        if axes.is_share(metric) and "y" not in log:
+        if axes.is_share(metric) and "y" not in log and "coordinate" not in data:
             ax.set_ylim(-0.03, 1.03)
         shown = data
         if "y" in log and "ylim" not in settings:
@@ -147,9 +147,12 @@ class Panel(References):
         predicted = curves(rows, f"predicted_{metric}", along)
         # In black, since it often lies right on the line that it predicts.
         style: Any = {"color": "black"} if predicted["method"].nunique() == 1 else {}
+        style["linewidth"] = 0.5 if seeds else 0.8
         for (method, kind), own in predicted.groupby(["method", "class"], sort=False):
-            label = f"{'state evolution' if kind == series.TOLD else 'ODE'} of {method}"
-            self.theory(own, x, text.literal(label), linewidth=0.5 if seeds else 0.8, **style)
+            one, *others = set(own["record"])
+            name = method if others else ", ".join(one.phrases)
+            label = f"{'state evolution' if kind == series.TOLD else 'ODE'} of {name}"
+            self.theory(own, x, self._looks.typeset(label), **style)
         if blind := sorted(set(rows["method"]) - set(measured["method"])):
             self.explained.append(text.literal(f"This is not traced for {text.listed(blind)}."))
 

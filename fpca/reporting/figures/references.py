@@ -173,6 +173,7 @@ class References:
         if np.mean(np.isfinite(best) & ~np.isclose(best, efficient, 0.02, 0.01)) > 0.01:
             x, y = (at, best)[::turn]
             self.reference(x, y, "statistical limit", 1, color="black", linewidth=0.7)
+            self.explained.append("The statistical limit is for methods of unlimited time.")
             rim = np.c_[np.r_[at, np.flip(at)], self._sunk(np.r_[best, efficient[::-1]])]
             if np.isfinite(rim).all() and len(rows) > 1:
                 self.ax.add_artist(Polygon(rim[:, ::turn], gid=REFERENCE, in_layout=False, **_HARD))
