@@ -161,7 +161,7 @@ def _of_sum(
     A tensor of order 2 or more keeps the terms apart, so the leap is then the largest of theirs.
     At order 1 they merge into one direction, and the whole link must be measured.
     """
-    if enough != 1 and len(terms := _terms(label, k, rng)) > 1:
+    if enough != 1 and (terms := _terms(label, k, rng)):
         found = [_leap(*term, filters, rng, enough) for term in terms]
         if words := [word for word in (ABOVE, UNKNOWN) if word in found]:
             return words[0]
@@ -171,9 +171,12 @@ def _of_sum(
 
 
 def _terms(label: Label, k: int, rng: np.random.Generator) -> list[tuple[Label, int]]:
-    """Return each term of a link that is a sum on separate coordinates, with its own k."""
+    """Return each term of a link that is a sum on separate coordinates, with its own k.
+
+    Any other link has none.
+    """
     if not 1 < k <= _MOST_TERMS:
-        return [(label, k)]
+        return []
     z, other = 1.5 * rng.standard_normal((2, 2**13, k))
     tolerance = 1e-9 * np.ptp(label(z))
 
@@ -187,18 +190,20 @@ def _terms(label: Label, k: int, rng: np.random.Generator) -> list[tuple[Label, 
     count, names = connected_components(joined, directed=False)
     groups = [np.flatnonzero(names == name) for name in range(count)]
     # Two terms may meet so rarely that only many points show it.
-    if (
-        np.abs(label(other) - label(z) - sum(swapped(one, len(z)) for one in groups)).max()
-        > tolerance
-    ):
-        return [(label, k)]
+    rest = label(other) - label(z) - sum(swapped(one, len(z)) for one in groups)
+    if count == 1 or np.abs(rest).max() > tolerance:
+        return []
 
     def term(coordinates: Array, points: Array) -> Array:
         whole = np.zeros((len(points), k))
         whole[:, coordinates] = points
         return label(whole)
 
-    return [(partial(term, one), len(one)) for one in groups]
+    terms: dict[bytes, tuple[Label, int]] = {}  # those that are alike are measured once
+    for one in groups:
+        values = np.round(np.diff(term(one, z[:, : len(one)])) / (1e3 * tolerance)) + 0.0
+        terms[values.tobytes()] = partial(term, one), len(one)
+    return list(terms.values())
 
 
 def _leap(

@@ -132,7 +132,8 @@ def test_a_sum_of_many_terms_has_the_leaps_of_its_terms():
     def plain(link, k):
         return teachers.embed(link, 20, np.random.default_rng(0), k=k)
 
-    assert both(plain(lambda z: he(4, z).sum(axis=1), 16)) == (4, 2)
+    for k in (16, 20):
+        assert both(plain(lambda z: he(4, z).sum(axis=1), k)) == (4, 2)
     assert both(plain(lambda z: he(3, z[:, 0]) + sign(z[:, 1:]), 5)) == (4, 4)
     # Each term has the leaps 1, but their means merge into one direction.
     assert both(plain(lambda z: np.tanh(z).sum(axis=1), 2)) == (2, 2)
