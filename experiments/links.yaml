@@ -9,6 +9,6 @@ teachers:
   - {teacher: [hermite, product, staircase, sign_product, door]}
   - {teacher: committee, teacher.activation: tanh}
 methods:
-  - {estimator: [filtered_pca, lbfgs, spectral, save, sir, leap, phd, kernel, online_sgd]}
+  - {estimator: [filtered_pca, lbfgs, spectral, save, sir, leap, phd, kernel, rfm, online_sgd]}
   - {estimator: hermite, estimator.order: 3}  # phd covers order 2
   - {estimator: adamw, seed: 0}  # by far the slowest

@@ -6,7 +6,7 @@ d: 16
 seed: range(3)
 samples: ${ladder:${d},4,64,2}
 stop_when: {test_loss: 0.1}
-estimator: [filtered_pca, lbfgs, save]
+estimator: [filtered_pca, lbfgs, rfm, save]
 hydra/launcher: joblib
 departures:  # one at a time
   - {inputs: [gaussian, correlated, power_law, rademacher, uniform, student]}

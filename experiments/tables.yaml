@@ -2,12 +2,13 @@
 # name. Each run records its table's source in the column `teacher.description`.
 description: >-
   The error on held-out rows of each regression table of scikit-learn and statsmodels, beside that
-  of four tuned rivals.
+  of five tuned rivals.
 teacher: table
 samples: all
 hydra/launcher: joblib
 methods:
   - {estimator: [filtered_pca, ridge, boosting, perceptron]}
+  - {estimator: rfm, estimator.landmarks: 500, estimator.whiten: scale}
   - estimator: kernel
     estimator.kernel: rbf
     estimator.bandwidths: [[0.03, 0.125, 0.25, 0.5, 1, 2, 8]]
