@@ -126,7 +126,9 @@ class _Flow:
         self._parts = [inside, root @ root.T, biases, second]
         self.start = np.concatenate([part.ravel() for part in self._parts])
 
-        rng, count = np.random.default_rng(0), _POINTS[(len(first) > 4) + (len(first) > 8)]
+        # With too few points, a teacher's strong directions would leak into its weak ones.
+        level = 0 if teacher.k > 4 else (len(first) > 4) + (len(first) > 8)
+        rng, count = np.random.default_rng(0), _POINTS[level]
         points = gaussian_draws(1, count, self._k + len(first), rng)[0]
         z = points[:, : self._k]
         clean = teacher.label(z)

@@ -39,7 +39,7 @@ def statistics(model, source, teacher, seed):
     last = network.weights[1][0, 0], model.training_mse_, model.step_
     return (
         inside,
-        np.log(np.linalg.eigvalsh(gram)[0] + 1e-4),
+        np.linalg.eigvalsh(gram)[0],
         gram[0, 1],
         np.trace(gram),
         outside[1, 3],

@@ -186,7 +186,10 @@ def test_a_simulated_cell_is_checked_and_scored_without_rows_of_length_d():
     ],
 )
 def test_the_ode_stands_only_beside_plain_sgd_on_gaussian_inputs(overrides, has_limit):
-    trace = point(f"{NARROW} trace=true {overrides}").trace
+    trial = fitting.run(components(f"teacher=abs d=10 {NARROW} trace=true {overrides}"), 400)
+    trace, arrays = trial.point.trace, trial.bundles["arrays"]
+    assert ("no_ode" not in trial.point.notes) == ("trace/predicted_M" in arrays) == has_limit
+    assert arrays["trace/M"].shape == (len(trace["step"]), 3, 1)
     assert ("predicted_alignment" in trace) == ("predicted_test_loss" in trace) == has_limit
     if has_limit:
         assert trace["predicted_alignment"][0] == pytest.approx(trace["alignment"][0], abs=1e-5)

@@ -66,6 +66,8 @@ def _run(components: Components, n: int, cache: Path | None) -> Trial:
     metrics, arrays = _split(values | probes.measure(components, model, taken=values))
     reason = getattr(learned, "stop_reason_", None)
     notes, trace = leaps | nested.chosen(model), tracer.columns(metrics) if tracer else {}
+    if tracer:
+        notes, arrays = notes | tracer.notes, tracer.arrays() | arrays
     point = Point(n, metrics, reason and str(reason), notes=notes, trace=trace)
     return Trial(point, {"arrays": arrays} | _saved(components, learned))
 
