@@ -106,7 +106,7 @@ class Information:
         self._draws = cache(self._new_draws)
         self._noise_draws = cache(self._new_noise_draws)
         self._pairs = np.split(gaussian_draws(1, _LOSS_PAIRS, 3 * k, self._rng)[0], 3, axis=1)
-        self._variance = self._variance_left(np.eye(k))
+        self._variance = self._variance_left(np.eye(k)) or teacher.variance
 
     def loss(self, V: Array) -> float:
         """Return E Var[F | ω] / Var F, the least test loss when z has the covariance V left."""

@@ -54,12 +54,13 @@ def test_the_kernel_residuals_are_those_of_fits_without_each_row():
         assert fit.residuals()[i] == pytest.approx(y[i] - gram[i, rest] @ weights, abs=1e-3)
 
 
-def test_a_row_is_left_out_with_its_copies():
+def test_a_row_is_left_out_with_the_others_of_its_specimen():
     X, y, _ = noisy_rows(15)
     again = np.r_[:15, 0, 0, 3]
-    fit = LinearRidge(X[again], y[again])
+    X, y = X[again], y[again] + np.r_[np.zeros(16), 0.5, -1]
+    fit = LinearRidge(X, y)
     for i in (0, 3, 5):
-        others = Ridge(fit.penalty * len(again)).fit(X[again[again != i]], y[again[again != i]])
+        others = Ridge(fit.penalty * len(again)).fit(X[again != i], y[again != i])
         assert fit.residuals[i] == pytest.approx(y[i] - others.predict(X[[i]])[0])
 
 

@@ -2,7 +2,8 @@
 
 A ridge fit is ŷ = Hy, and the residual of row i under the fit to all other rows is
 (y_i − ŷ_i)/(1 − H_ii). One decomposition gives this for every penalty (Rifkin and Lippert, 2007).
-A row that occurs m times is left out with all its copies, which puts m·H_ii in place of H_ii.
+The m rows of a specimen are left out together. That puts m·H_ii in place of H_ii, for the part of
+the residual that they share.
 """
 
 import math
@@ -13,7 +14,7 @@ from scipy import linalg
 
 from fpca.core.links.kernels import KERNELS, KernelLink, row_blocks
 from fpca.core.network import Network
-from fpca.numerics.copies import groups
+from fpca.numerics import copies
 from fpca.numerics.types import Array
 
 _LINEAR_PENALTIES = np.geomspace(1e-12, 1e3, 46)  # per row, for columns of variance 1
@@ -30,6 +31,8 @@ class LinearRidge:
         Columns of variance about 1. With no columns, the fit is the mean label.
     y
         The labels.
+    groups
+        The number of each row's specimen, by default as `copies.groups` finds it.
 
     Attributes
     ----------
@@ -43,28 +46,37 @@ class LinearRidge:
         The fit to any labels v is basis · diag(shrinkage) · basisᵀ · v.
     errors, leverages
         y − ŷ and H_ii for each row.
+    counts, scatter
+        The number of rows of each row's specimen, and its label less their mean label.
     axes
         The principal axes of Z as rows, in order of falling variance.
     """
 
-    def __init__(self, Z: Array, y: Array) -> None:
+    def __init__(self, Z: Array, y: Array, groups: Array | None = None) -> None:
         n, self.y, self._mean = len(y), y, Z.mean(axis=0)
-        copies = _copies(Z, y)
+        groups = copies.groups(Z, y) if groups is None else groups
+        means = copies.means(groups, y)
+        self.counts, self.scatter = np.bincount(groups)[groups], y - means
         self.basis, self._sizes, self.axes = _principal_components(Z - self._mean)
         shrunk = self._sizes**2 / np.add.outer(n * _LINEAR_PENALTIES, self._sizes**2)
         self._shrinkages = np.column_stack([np.ones(len(shrunk)), shrunk])
         fitted, errors = self._shrinkages * (y @ self.basis), np.zeros(len(shrunk))
         for rows in row_blocks(n, max(self._shrinkages.shape)):
-            squares = self.basis[rows] ** 2 * copies[rows, None]
+            squares = self.basis[rows] ** 2 * self.counts[rows, None]
             spares = (1 - self._shrinkages @ squares.T).clip(1e-14)
-            paths = (y[rows] - fitted @ self.basis[rows].T) / spares
+            paths = self.scatter[rows] + (means[rows] - fitted @ self.basis[rows].T) / spares
             errors += np.vecdot(paths, paths)
         best = int(errors.argmin())
         self.penalty, self.shrinkage = float(_LINEAR_PENALTIES[best]), self._shrinkages[best]
         self.leverages = np.einsum("ij,ij,j->i", self.basis, self.basis, self.shrinkage)
         self.errors = y - self.basis @ fitted[best]
-        self.residuals = self.errors / (1 - copies * self.leverages).clip(1e-14)
+        self.residuals = self.left_out(self.errors, self.leverages)
         self.loss = float(errors[best] / n)
+
+    def left_out(self, errors: Array, leverages: Array, rows: slice = slice(None)) -> Array:
+        """Return the residuals of `rows` in fits without their specimens, from y − ŷ and H_ii."""
+        scatter = self.scatter[rows]
+        return scatter + (errors - scatter) / (1 - self.counts[rows] * leverages).clip(1e-14)
 
     def evidence(self, labels: Array) -> Array:
         """Return how much better the columns explain each row of `labels` than its mean does.
@@ -87,12 +99,6 @@ class LinearRidge:
         """Return the fit as a function of a row of Z."""
         slope, offset = self.coefficients(self.y @ self.basis)
         return Network([slope], [[offset]])
-
-
-def _copies(Z: Array, y: Array) -> Array:
-    """Return how often each row occurs with its label."""
-    numbers = groups(Z, y)
-    return np.bincount(numbers)[numbers]
 
 
 def _principal_components(Z: Array) -> tuple[Array, Array, Array]:
@@ -137,7 +143,7 @@ class KernelRidge:
     Z
         The rows, in random order.
     linear
-        The fit of the linear part alone, which also holds the labels.
+        The fit of the linear part alone, which also holds the labels and their specimens.
     landmarks
         The kernel.
 
@@ -154,7 +160,6 @@ class KernelRidge:
         self._centres = landmarks.rows @ landmarks.metric.T
         self._cache: dict[int, Array] = {}
         n, count = len(Z), len(self._centres)
-        self._copies = _copies(Z, linear.y)
         gram, cross = np.zeros((count, count)), np.zeros(count)
         self._overlaps = np.zeros((linear.basis.shape[1], count))
         for rows in row_blocks(n, count):
@@ -200,7 +205,7 @@ class KernelRidge:
             features = (self._values(rows) - linear.basis[rows] @ self._explained) @ self._basis
             errors = linear.errors[rows] - (gains * self._cross) @ features.T
             leverages = linear.leverages[rows] + gains @ (features**2).T
-            parts.append(errors / (1 - self._copies[rows] * leverages).clip(1e-14))
+            parts.append(linear.left_out(errors, leverages, rows))
         return np.hstack(parts)[:, :count]
 
     def _values(self, rows: slice) -> Array:

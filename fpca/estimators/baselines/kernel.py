@@ -10,6 +10,7 @@ from fpca.core.links.leave_one_out import KernelRidge, Landmarks, LinearRidge
 from fpca.core.predictor import Predictor
 from fpca.core.source import Rows, Source
 from fpca.estimators.base import Predicting
+from fpca.estimators.specimens import groups_of
 from fpca.numerics import checks
 from fpca.numerics.cost import Cost
 
@@ -44,7 +45,7 @@ class Ridge(Predicting):
         return Cost(8 * source.n * (4 * source.d + 8))
 
     def _fit(self, rows: Rows) -> None:
-        fit = LinearRidge(rows.X, rows.y)
+        fit = LinearRidge(rows.X, rows.y, groups_of(rows))
         self.ridge_, self.network_ = fit.penalty, fit.link()
         if self._whitening:
             self.network_ = self.network_.after(self._whitening.matrix.T, self._whitening.shift)
@@ -109,7 +110,7 @@ class Kernel(Predicting):
     def _fit(self, rows: Rows) -> None:
         count = min(checks.whole("landmarks", self.landmarks), rows.n)
         chosen = self._rng().choice(rows.X, count, replace=False)
-        mean = LinearRidge(rows.X[:, :0], rows.y)
+        mean = LinearRidge(rows.X[:, :0], rows.y, groups_of(rows))
         fits = (
             KernelRidge(rows.X, mean, Landmarks(self.kernel, np.eye(rows.d) / length, chosen))
             for length in self._lengths(rows.d)

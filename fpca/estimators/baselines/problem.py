@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fpca.core.network import Network
 from fpca.core.source import Rows
-from fpca.numerics import copies
+from fpca.estimators.specimens import groups_of
 from fpca.numerics.types import Array
 
 _FOLDS = 3
@@ -18,10 +17,14 @@ _ENOUGH_HELD_OUT = 400  # rows
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Rows in single precision, with labels of mean 0 and variance 1."""
+    """Rows in single precision, with labels of mean 0 and variance 1.
+
+    `groups` holds the number of each row's specimen. Hold rows out by these numbers.
+    """
 
     X: Array
     y: Array
+    groups: Array
     mean: float
     scale: float
 
@@ -29,20 +32,15 @@ class Problem:
     def of(cls, rows: Rows) -> "Problem":
         mean, scale = float(rows.y.mean()), float(rows.y.std())
         y = ((rows.y - mean) / scale).astype(np.float32)
-        return cls(rows.X.astype(np.float32, copy=False), y, mean, scale)
-
-    @cached_property
-    def groups(self) -> Array:
-        """A number for each row, which its copies share. Hold rows out by these numbers."""
-        return copies.groups(self.X, self.y)
+        return cls(rows.X.astype(np.float32, copy=False), y, groups_of(rows), mean, scale)
 
     @property
     def distinct(self) -> int:
-        """The number of rows, if copies count as one."""
+        """The number of specimens."""
         return int(self.groups.max()) + 1
 
     def split(self, count: int) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
-        """Return the rows to train on, and the first `count` distinct rows with their copies."""
+        """Return the rows to train on, and those of the first `count` specimens."""
         held: Any = self.groups < count
         rest: Any = ~held
         if self.distinct == len(self.y):  # slices need no second copy of X
@@ -53,7 +51,7 @@ class Problem:
         """Yield the rows to search on: a few, since more seldom change the end, and then many."""
         few = max(4096, 64 * self.X.shape[1])
         for count in (few, 8 * few)[: 1 + (len(self.y) > few)]:
-            yield replace(self, X=self.X[:count], y=self.y[:count])
+            yield replace(self, X=self.X[:count], y=self.y[:count], groups=self.groups[:count])
 
     def unscaled(self, network: Network) -> Network:
         """Return the network that gives the original labels."""

@@ -14,7 +14,8 @@ from fpca.core.predictor import Predictor
 from fpca.core.source import Rows, Source
 from fpca.estimators.base import Predicting, Projecting
 from fpca.estimators.baselines.problem import Problem
-from fpca.numerics import checks
+from fpca.estimators.specimens import groups_of
+from fpca.numerics import checks, copies
 from fpca.numerics.cost import Cost
 from fpca.numerics.types import Array
 from fpca.schema.names import unknown
@@ -107,7 +108,8 @@ class RFM(Predicting, Projecting):
         if self.n_components is not None:
             checks.whole("n_components", self.n_components, most=self.n_features_in_)
         order = self._rng().permutation(rows.n)
-        problem = Problem(rows.X[order], rows.y[order], 0.0, 1.0)
+        groups = copies.renumbered(groups_of(rows)[order])
+        problem = Problem(rows.X[order], rows.y[order], groups, 0.0, 1.0)
         self.kernel_, self.power_, settings = self._race(problem)
         metric, self.steps_ = np.eye(rows.d), len(settings)
         for setting in settings:
