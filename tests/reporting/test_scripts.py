@@ -16,12 +16,11 @@ from fpca.reporting import curves, make_report, tidy
 from tests.support.commands import ROOT, SMALL, STUDIES, small
 from tests.support.latex import compile_latex
 
-# A figure of exponents needs two values of d, and five seeds for its intervals.
+# An exhibit of exponents needs two values of d, and five seeds for its intervals.
+FEW = ["d=6,12", "seed=range(5)", "search.low=6", "search.tolerance=0.9", "hydra/launcher=basic"]
 OF_EXPONENTS = {
-    "exponents": [
-        *("teacher=fan", "estimator=hermite", "d=6,12", "seed=range(5)", "search.tolerance=0.9"),
-        *("search.low=4", "hydra/launcher=basic"),
-    ]
+    "exponents": ["teacher=fan", "estimator=hermite", *FEW],
+    "csq_separation": ["teacher.order=4", *FEW],
 }
 
 

@@ -99,3 +99,10 @@ VENUES = {name[:-4]: _venue(name) for name in [*_PAPERS.split(), "probnum2025", 
     "eccv": _venue("eccv2024", height=6.0),
     "slides": Venue(_SLIDE, fontsizes.beamer(), height=2.35, is_paper=False),
 }
+
+
+def find(name: str) -> Venue:
+    """Return the venue of this `name`, or raise `ValueError` with the names that there are."""
+    if name not in VENUES:
+        raise ValueError(f"Unknown venue {name!r}: choose one of {', '.join(VENUES)}.")
+    return VENUES[name]
