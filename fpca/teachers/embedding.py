@@ -51,7 +51,8 @@ def embed(
         The number of coordinates that the link reads. A network knows its own.
     draw
         Takes z and a generator, and returns random training labels whose mean is the link. Such a
-        teacher is not scaled, so that classes and counts keep their values.
+        teacher is not scaled, so that classes and counts keep their values. Its link may be
+        constant, if z sets only the spread of the labels.
     scaled
         Whether to scale the link. If not, the labels keep its own scale, and `noise` is in that.
     lipschitz
@@ -61,7 +62,7 @@ def embed(
     description
         A few words on the link, which are logged with each run.
     """
-    given = _checked(link, k)
+    given = _checked(link, k, may_be_flat=bool(draw))
     if keeps_scale := bool(draw) or not scaled:
         check_size(given)
     # A power of two brings any link near 1 without round-off, so that its squares stay finite.
@@ -74,6 +75,8 @@ def embed(
     if second_moment is not None:
         square = second_moment * unit * unit
         variance = checks.positive("second_moment − mean²", square - centre**2)
+    if drawn and _is_flat(reduced):  # Var F is 0, so the test loss is a share of Var y
+        variance = float(drawn(links.probe_points(drawn.inputs), np.random.default_rng(1)).var())
     scale = 1.0 if keeps_scale else 1 / math.sqrt(square)
     return Teacher(
         link=reduced.scaled(scale),
@@ -116,7 +119,13 @@ def _unit(link: Network | Function) -> float:
     return math.ldexp(1, min(1 - math.frexp(largest)[1], 1023))
 
 
-def _checked(link: Network | Callable[[Array], Array], k: int | None) -> Network | Function:
+def _is_flat(link: Network | Function) -> bool:
+    return not np.ptp(link(np.vstack([links.probe_points(link.inputs) * s for s in (1, 3, 10)])))
+
+
+def _checked(
+    link: Network | Callable[[Array], Array], k: int | None, may_be_flat: bool
+) -> Network | Function:
     """Return the link in a form that knows its k, once it is known that a fit can be scored."""
     inputs = getattr(link, "inputs", k)
     if inputs is None or not callable(link):
@@ -132,7 +141,7 @@ def _checked(link: Network | Callable[[Array], Array], k: int | None) -> Network
     else:
         checked = Function(link, checks.whole("k", inputs, most=MAX_K))
         _check_row_by_row(checked)
-    if flaw := links.flaw(checked):
+    if not (may_be_flat and _is_flat(checked)) and (flaw := links.flaw(checked)):
         raise ValueError(f"The link {flaw}.")
     return checked
 
@@ -162,7 +171,11 @@ def _on_used_directions(
     if drawn:
         z = np.tile(links.probe_points(link.inputs), (8, 1))
         y = _checked_labels(drawn, z, link(z))
-        used = _with_those_of(drawn, used, z, y)
+        used = _with_those_of(drawn, used[:0] if _is_flat(link) else used, z, y)
+        if not len(used):
+            raise ValueError(
+                "Neither the link nor draw depends on z, so there is nothing to learn."
+            )
     if len(used) == link.inputs:
         return link, drawn
     return link.after(used.T), drawn and drawn.after(used.T)
