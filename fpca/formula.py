@@ -81,13 +81,6 @@ class Formula:
         """Return its values as an array of floats. They are NaN where it is not defined."""
         return _compiled(self)(*values)
 
-    def at(self, *values: float) -> float:
-        """Return its value at one point, or raise `ValueError` if that is no finite number."""
-        if not math.isfinite(found := float(self(*values))):
-            point = ", ".join(map("{}={}".format, self.variables, values))
-            raise ValueError(f"The formula {self.text!r} is no finite number at {point}.")
-        return found
-
     def derivative(self, *by: str) -> Callable[..., Any]:
         """Return the function that is its derivative `by` each of these variables in turn."""
         return _compiled(self, *by)
@@ -97,6 +90,18 @@ class Formula:
         import sympy
 
         return str(sympy.latex(_read(self, printed=True), order="none"))
+
+
+def is_scaled(value: Any) -> bool:
+    """Return whether `value` is a text that mentions d, and so may be a formula in it."""
+    return isinstance(value, str) and bool(re.search(r"(?<![A-Za-z_])d\b", value))
+
+
+def scaled(text: str, d: int) -> float:
+    """Return the formula `text` at this `d`, free of round-off."""
+    if not math.isfinite(found := float(Formula(text, ("d",))(d))):
+        raise ValueError(f"The formula {text!r} is no finite number at d={d}.")
+    return float(f"{found:.13g}")
 
 
 @lru_cache(maxsize=256)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
+from fpca.reporting.figures import venues
 from fpca.reporting.output import Written
 from fpca.reporting.report import Report
 from fpca.reporting.scripts import Script, built_in, find
@@ -49,6 +50,7 @@ def make_report(
         `study=NAME`, success levels such as `overlap=0.9`, an axis such as `axis=n/d^1.5`, and
         settings such as `d=16,32`, which keep only those runs.
     """
+    venues.find(venue)
     if malformed := [option for option in options if "=" not in option]:
         raise ValueError(f"A report's options are KEY=VALUE, not {malformed[0]!r}.")
     chosen = dict(option.split("=", 1) for option in options)

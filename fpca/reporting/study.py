@@ -152,17 +152,16 @@ class Study:
     def _built(
         self, script: "Callable[[Report], None]", venue: str, options: dict[str, str]
     ) -> "Report":
-        from fpca.reporting.figures.venues import VENUES
+        from fpca.reporting.figures.venues import find
         from fpca.reporting.report import Report
 
-        if venue not in VENUES:
-            raise ValueError(f"Unknown venue {venue!r}: choose one of {', '.join(VENUES)}.")
+        style = find(venue)
         if not self.has_results:
             raise ValueError(f"The study {self.name!r} has no results yet.")
         traces = partial(table.frame, self._runs, traces=True)
         # From Matplotlib's defaults, so that a user's own settings do not change the bytes.
-        with VENUES[venue].styled():
-            report = Report(self._tidy.copy(), self.store.arrays, VENUES[venue], options, traces)
+        with style.styled():
+            report = Report(self._tidy.copy(), self.store.arrays, style, options, traces)
             script(report)
         return report
 

@@ -1,7 +1,6 @@
 """The table of top-level keys. A new key takes one row of `KEYS`."""
 
 import math
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -43,11 +42,6 @@ def number(value: Any) -> int | float | None:
         return value if isinstance(value, int) else float(f"{float(value):.13g}")
     except (TypeError, ValueError):
         return None
-
-
-def is_scaled(value: Any) -> bool:
-    """Return whether `value` is a text that mentions d, and so may be a formula in it."""
-    return isinstance(value, str) and bool(re.search(r"(?<![A-Za-z_])d\b", value))
 
 
 def component(key: str, value: Any) -> dict[str, Any]:

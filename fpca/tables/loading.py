@@ -39,7 +39,7 @@ def table(
         Shuffles the rows, and so chooses those that are held out.
     path
         A CSV, TSV or Parquet file, a name such as 'sklearn:diabetes' or 'statsmodels:longley', or a
-        data frame.
+        data frame. A text file may be packed as .gz, .bz2, .xz or .zip.
     target
         The name of the column of labels, or its number if there is no header. A package's table may
         have its own.

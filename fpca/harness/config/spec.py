@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from fpca.formula import Formula
-from fpca.schema.keys import GROUPS, KEYS, MAX_N, is_scaled, of_kind
+from fpca.formula import is_scaled, scaled
+from fpca.schema.keys import GROUPS, KEYS, MAX_N, of_kind
 from fpca.store import Plan
 
 TOLD = (
@@ -153,8 +153,7 @@ def _evaluated(node: Any, d: int, is_whole: bool) -> Any:
     """Return `node` with the value of each formula in d."""
 
     def value(text: str) -> float:
-        found = Formula(text, ("d",)).at(d)
-        return round(found) if is_whole else found
+        return round(scaled(text, d)) if is_whole else scaled(text, d)
 
     return mapped(node, lambda _, one: value(one) if is_scaled(one) else one)
 

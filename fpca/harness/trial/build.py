@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from fpca.data import Gaussian, InputLaw, LabelNoise, Synthetic, Task
+from fpca.formula import is_scaled, scaled
 from fpca.harness.config.spec import TOLD_MARK, Spec, is_token, nodes
 from fpca.harness.identity import live
 from fpca.harness.trial import scaling
 from fpca.numerics.seeding import seeded
-from fpca.schema.keys import is_scaled
 from fpca.schema.names import unknown
 from fpca.teachers import Teacher, at_random
 
@@ -47,7 +47,7 @@ class Components:
         made = _teacher_or_task(node, config["d"], config["seed"], key)
         law = self._build(config.get("noise_law", "gaussian"))
         sizes = config["noise"], config.get("outliers", 0.0)
-        level, share = (scaling.value(one, config["d"]) if is_scaled(one) else one for one in sizes)
+        level, share = (scaled(one, config["d"]) if is_scaled(one) else one for one in sizes)
         noise = LabelNoise(level, law, share)
         with self.seeded("subspace"):
             self.task = _task(self._placed(made), self._build(config.get("inputs")), noise)

@@ -5,13 +5,7 @@ import re
 from numbers import Real
 from typing import Any
 
-from fpca.formula import Formula
-from fpca.schema.keys import is_scaled, number
-
-
-def value(text: str, d: int) -> float:
-    """Return the formula `text` at this `d`, free of round-off."""
-    return number(Formula(text, ("d",)).at(d)) or 0
+from fpca.formula import is_scaled, scaled
 
 
 def at(d: int, given: Any, parameter: inspect.Parameter | None) -> Any:
@@ -33,7 +27,7 @@ def at(d: int, given: Any, parameter: inspect.Parameter | None) -> Any:
     if not is_numeric and (types or isinstance(default, str) or given.isalpha()):
         return given
     try:
-        found = value(given, d)
+        found = scaled(given, d)
     except ValueError:
         if is_numeric:
             raise
