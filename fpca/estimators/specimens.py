@@ -13,7 +13,8 @@ from fpca.numerics.types import Array
 
 _FEW_MIXED = 0.1  # the share of specimens in both classes, below which they keep their first label
 _SAMPLED_ROWS = 512  # which show the few columns that are worth sorting
-_LEAST_GAP = 3.0  # the factor by which a wrong entry lies further out than every other
+_FEWEST_VALUES = 8  # off the median, without which a column has no scale
+_LEAST_GAP = 5.0  # the factor by which a wrong entry lies further out than every other
 _FEW_ROWS = 70  # the factor is twice that on so many rows, which can hide a heavy tail
 _RANK_SIGMAS = 3.3  # the mean rank of random rows is further off once in a thousand
 
@@ -97,7 +98,9 @@ def _reach(distances: Array, y: Array) -> float:
     """Return the fence of a column whose entries lie at these `distances` from its median."""
     ordered = np.sort(distances)
     tied = int(np.searchsorted(ordered, 0, side="right"))
-    body = ordered[max(int(BODY * (len(y) - 1)), (tied + len(y) - 1) // 2, tied)]
+    if len(y) - tied < _FEWEST_VALUES:
+        return math.inf
+    body = ordered[max(int(BODY * (len(y) - 1)), (tied + len(y) - 1) // 2)]
     least = _LEAST_GAP * (1 + _FEW_ROWS / len(y))
     with np.errstate(over="ignore"):
         bars = np.maximum(FIRST_FENCE * body, ordered * np.maximum(least, ordered / body))

@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fpca import FilteredPCA
 from fpca.core.links.leave_one_out import KernelRidge, Landmarks, LinearRidge
+from fpca.estimators.whitening.whiteness import has_gaussian_columns
 from fpca.tables.loading import table
 
 LAWS = {
@@ -160,3 +161,15 @@ def test_a_real_table_is_fitted_at_least_as_well_as_by_ridge(path, lead):
         ours[test] = fitted(X[train], y[train]).predict(X[test])
         theirs[test] = ridge.fit(X[train], y[train]).predict(X[test])
     assert r2_score(y, ours) > r2_score(y, theirs) + lead
+
+
+def test_a_few_large_counts_of_a_real_table_are_kept():
+    task = table(None, np.random.default_rng(0), "statsmodels:star98")
+    assert FilteredPCA().fit(*task.training_rows(0, task.max_rows, None)).outliers_.sum() == 0
+
+
+def test_discrete_columns_do_not_pass_for_gaussian_once_they_are_mixed():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((600, 6)) @ rng.standard_normal((6, 6)) * 1e9 + 3
+    assert has_gaussian_columns(np.c_[X, np.ones(600)])
+    assert not has_gaussian_columns(np.c_[X, rng.integers(2, size=600)])

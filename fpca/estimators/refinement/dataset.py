@@ -11,6 +11,7 @@ from fpca.core.source import Rows
 from fpca.core.subspace import Subspace
 from fpca.estimators.refinement.settings import Settings
 from fpca.estimators.rounds.detection import Detection, clearest
+from fpca.estimators.whitening.whiteness import has_gaussian_columns
 from fpca.numerics.types import Array
 
 _BY_ROW = ("X", "exact", "norms", "order", "y", "far", "stuck", "faint", "zero", "cleared")
@@ -104,7 +105,7 @@ class Dataset:
         order = np.arange(rows.n) if rows.order is None else rows.order
         inputs = rows.single, rows.X, rows.norms, rows.original[0], order
         masks = far, stuck, faint, zero, zero | faint
-        dataset = cls(*inputs, y, *masks, is_ideal(rows), rows.gaussian, options, rng)
+        dataset = cls(*inputs, y, *masks, is_ideal(rows), _is_gaussian(rows), options, rng)
         return dataset.standardised(~glaring)
 
     @property
@@ -180,3 +181,8 @@ class Dataset:
 def is_ideal(rows: Rows) -> bool:
     """Return whether the user's rows pass for independent draws from N(0, I) as they are."""
     return rows.gaussian and rows.original[0] is rows.X
+
+
+def _is_gaussian(rows: Rows) -> bool:
+    """Whitening mixes the columns, after which even discrete rows can pass for Gaussian."""
+    return rows.gaussian and (is_ideal(rows) or has_gaussian_columns(rows.original[0]))

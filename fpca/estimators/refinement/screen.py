@@ -58,7 +58,7 @@ def first_outliers(data: Dataset, start: Array) -> Array:
     outliers, tail = screened(data, Fit.mean(data, glaring)).outliers, data.far & data.faint
     if len(start) and tail.sum() >= _TESTABLE:
         tail[_signal(data, tail, start[:_MOST_AXES])] = False
-        return outliers | tail
+        return outliers | tail & (tail.sum() >= _TESTABLE)
     return outliers
 
 
@@ -71,7 +71,11 @@ def screened(data: Dataset, fit: Fit) -> Fit:
     for kind in (stuck, data.zero, data.far & ~data.stuck, ~(data.far | data.stuck)):
         if (doubted := doubtful(replace(data, cleared=cleared), fit.residuals) & kind).any():
             cleared[_signal(data, doubted, known)] = True
-    return replace(fit, outliers=doubtful(replace(data, cleared=cleared), fit.residuals))
+    tail, wrong = data.far & data.faint, doubtful(replace(data, cleared=cleared), fit.residuals)
+    # On a real table, a few true labels of a tail show no dependence that the test could see.
+    if not data.is_gaussian and 0 < np.sum(tail & wrong) < _TESTABLE:
+        wrong = doubtful(replace(data, cleared=cleared | tail), fit.residuals)
+    return replace(fit, outliers=wrong)
 
 
 def trusting(data: Dataset, fit: Fit) -> Dataset:

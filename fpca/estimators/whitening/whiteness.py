@@ -14,6 +14,7 @@ from fpca.numerics.types import Array
 
 _FALSE_ALARM = 1e-3
 _LANCZOS_STEPS = 16
+_SHAPE_ROWS = 2048
 
 
 def is_chi_square(statistic: float, degrees: float) -> bool:
@@ -70,6 +71,16 @@ def looks_white(Z: Array, weights: Array) -> bool:
     return is_chi_square(np.sum(deviations**2), len(degrees)) and is_chi_square(
         factor[1].sum(), max(degrees[len(steps) :].sum(), 1)
     )
+
+
+def has_gaussian_columns(X: Array) -> bool:
+    """Return whether the columns that vary have the skewness and the kurtosis of a Gaussian."""
+    Z = X[:: max(1, len(X) // _SHAPE_ROWS)].astype(float)
+    Z = Z[:, np.ptp(Z, axis=0) > 0]
+    Z = (Z - Z.mean(axis=0)) / np.ptp(Z, axis=0)
+    Z /= Z.std(axis=0)
+    skewness, excess = np.mean(Z**3, axis=0), np.mean(Z**4, axis=0) - 3
+    return is_chi_square(len(Z) * np.sum(skewness**2 / 6 + excess**2 / 24), 2 * Z.shape[1])
 
 
 def looks_shuffled(Z: Array, y: Array) -> bool:
