@@ -4,6 +4,8 @@ The loop allocates nothing, and no result depends on how a pass is cut into call
 """
 
 import math
+import pickle
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType
@@ -63,10 +65,19 @@ def compiled(function: Any, dtype: type[np.floating]) -> Any:
     sources = digests.hashes(sorted(Path(__file__).parent.glob("[!.]*.py")))
     own = FunctionType(function.__code__, function.__globals__)
     own.__qualname__ += "_" + digests.digest([sources, dtype.__name__, products.PROCESSOR])
-    try:
-        return numba.njit(own, cache=True, nogil=True, **EXACT_ENOUGH)
-    except RuntimeError:  # no folder for the cache can be written
-        return numba.njit(own, nogil=True, **EXACT_ENOUGH)
+    plain, kept = (numba.njit(own, nogil=True, **EXACT_ENOUGH) for _ in range(2))
+    with suppress(RuntimeError):  # no folder for the cache can be written
+        kept.enable_caching()
+
+    def call(*arguments: Any) -> None:
+        nonlocal kept
+        try:
+            kept(*arguments)
+        except (OSError, EOFError, pickle.UnpicklingError):  # a full disk, or a damaged file
+            kept = plain
+            kept(*arguments)
+
+    return call
 
 
 # Without Numba's runtime, a view of an array costs no counting of references.
@@ -165,12 +176,10 @@ def _descend(
             pull = share * (error if rule.square else -y[at + i])
             of_c += pull
             for j in range(width):
-                pulls[i, j] *= pull * a[j]
-            for j in range(width):
+                own = pulls[i, j] * pull * a[j]  # which held the slope until now
                 of_a[j] += pull * values[i, j]
-            if rule.bias:
-                for j in range(width):
-                    b[j] += pulls[i, j]
+                b[j] += own * rule.bias
+                pulls[i, j] = own
         weights.loss[run] += (squares / rows - weights.loss[run]) * _LATEST / (step + _LATEST)
 
         if is_plain and step + 1 < stop:

@@ -131,9 +131,8 @@ def _dots(_: Any, W: Any, X: Any, U: Any, G: Any, keep: Any, at: Any, units: Any
         def add(column: Any, may_end: bool) -> None:
             xs = [tile.load(X, tile.plus(i, row), column, may_end) for row in down]
             before = G and tile.load(X, tile.plus(i, -1), column, may_end)
-            if len(down) == 1 or len(across) == 1:  # a full tile waits for arithmetic instead
-                for row in down:
-                    tile.prefetch(X, tile.plus(i, _AHEAD + row), column)
+            if len(down) == 1:  # a taller tile waits for its arithmetic, and not for memory
+                tile.prefetch(X, tile.plus(i, _AHEAD), column)
             for unit in across:
                 w = tile.load(W, unit, column)
                 if G:

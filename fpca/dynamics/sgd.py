@@ -14,6 +14,7 @@ from fpca.numerics.types import Array
 
 PIECE = 2**20
 """The most entries of X, or of the noise, that the loop gets at once, unless one step has more."""
+_WORK = 2**32  # products in one call of the loop, which no signal can interrupt
 _TINY_STEP = 1e-5  # below this, single precision would round a part of each update away
 
 
@@ -125,11 +126,12 @@ class Runs:
 
     def _advance(self, until: int) -> None:
         course = self._course
-        noises = PIECE // self._weights.W[0].size + 1 if course.gradient_noise else until
+        size = self._weights.W.size
+        most = 1 + (PIECE // size if course.gradient_noise else _WORK // size // len(self._work[0]))
         while self._steps < until and _are_finite(self._weights).any():
             if self._steps == self._loaded:
                 self._load()
-            steps = range(self._steps, min(until, self._loaded, self._steps + noises))
+            steps = range(self._steps, min(until, self._loaded, self._steps + most))
             self._learn(self._weights, self._rule, steps, self._errors, self._folding)
             self._steps = steps.stop
             if self._judges and self._steps == self._loaded:

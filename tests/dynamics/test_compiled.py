@@ -3,7 +3,6 @@
 import subprocess
 import sys
 
-import numba
 import numpy as np
 import pytest
 from numba.core import caching
@@ -49,16 +48,25 @@ def test_a_step_is_right_at_every_shape_of_the_tiles(step):
         assert model.network_.weights[0] - start == pytest.approx(W - start, abs=step * 1e-3)
 
 
-def test_the_loop_runs_where_no_cache_can_be_written(monkeypatch):
-    def refuse(self):
-        raise PermissionError
+@pytest.mark.parametrize(
+    ("owner", "method", "error"),
+    [
+        (caching._CacheLocator, "ensure_cache_path", PermissionError),
+        (caching.IndexDataCacheFile, "load", EOFError),
+    ],
+    ids=["read-only", "damaged"],
+)
+def test_the_loop_runs_where_its_cache_fails(monkeypatch, owner, method, error):
+    failures = []
 
-    monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
-    with pytest.raises(RuntimeError, match="cannot cache"):
-        numba.njit(loop.bartlett, cache=True)
+    def fail(*_):
+        failures.append(error)
+        raise error
+
+    monkeypatch.setattr(owner, method, fail)
     X, draw = np.zeros((1, 3)), loop.compiled.__wrapped__(loop.bartlett, np.float64)
     draw(X, 0, 2, 9, np.zeros(1, int), np.random.default_rng(0))
-    assert X.all()
+    assert X.all() and failures
 
 
 def test_numba_is_imported_only_by_a_fit_and_sympy_only_for_a_formula():
