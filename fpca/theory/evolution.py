@@ -5,7 +5,7 @@ is left and G is `Information.gain` (Barbier, Krzakala, Macris, Miolane and Zdeb
 k = 1; Troiani, Dandi, Defilippis, Zdeborová, Loureiro and Krzakala, 2025, for any k).
 
 Iterating at a fixed δ is slow near each threshold. So the fixed points are followed instead, from
-H = 0 upwards: for each amount of information log det(I + H), δ is solved for. To reach a point of
+H = 0 upwards: for each stride in log(I + H), the δ that holds it is solved for. To reach a point of
 this path, message passing needs the largest δ met on the way, so a dip in δ is a jump of the curve.
 """
 
@@ -26,11 +26,7 @@ from fpca.theory.information import SIGNIFICANT, Budget, Information
 _AT_ZERO = Budget(8, 2**15, 512), Budget(8, 2**15, 256), Budget(8, 2**14, 32)
 _FAINT = Budget(32, 4096, 48), Budget(64, 4096, 24), Budget(64, 2048, 12)  # some gain is near 0
 _USUAL = Budget(32, 2048, 48), Budget(128, 1024, 24), Budget(128, 512, 12)
-_SHARP = (
-    Budget(128, 256, 12),
-    Budget(256, 256, 12),
-    Budget(256, 256, 12),
-)  # the link is locally flat
+_SHARP = Budget(128, 256, 12), Budget(256, 256, 12), Budget(256, 256, 12)  # near full overlap
 _CONFIRMING = Budget(32, 4096, 24)
 DEEP = 0.08  # a state whose n/d is this far from that of the path lies deep inside a jump
 _SEED = 0.05  # the overlap from which a newly seen direction is followed
@@ -39,6 +35,7 @@ MOST_LOG_PRECISION = math.log(1e8)
 _EVEN = 0.05  # the weight of a direction that does not move, in the measure of progress
 _FLAT = 9.0  # beyond this log precision, little changes from one point to the next
 _LONGEST_RISE = 0.3  # of an overlap, from one point to the next
+_AT_REST = 0.02  # the most that an overlap moves in a step from a fixed point
 _EXACT_LOSS = 1e-5
 _MOST_RATIO = 1e6
 _MOST_STEPS, MOST_POINTS = 8, 150
@@ -179,8 +176,9 @@ def evolve(information: Information) -> Path:
                 if onset > ratio:
                     share = (onset - ratio) / (needed - ratio) if needed > onset else 0.0
                     points.append((ratio := onset, state := state.towards(trial, share)))
-                before, state, held, growth = state, _seeded(state, seed), ratio, 0.0
-                onsets += [onset] * (state.seen - before.seen)
+                before, state = points[-1][1], _seeded(state, seed, onset)
+                held, growth = ratio, 0.0
+                onsets += [onset] * (state.seen + 1 - len(onsets))
                 continue
             growth = rate
         if is_done:
@@ -211,8 +209,12 @@ def settle(
         gain, error = information.gain(state.V, budget)
         ratio, after = _step(state, gain, error, weights)
         last, first = _holding_ratios(state, gain, error)[::sign]
+        # Where the gain is faint, its error excuses any shape, so the state must also be at rest.
+        is_held = (
+            sign * (first * slack - ratio) > 0 and np.linalg.norm(after.V - state.V, 2) < _AT_REST
+        )
         state = after
-        if sign * (reached * slack - last) > 0 or sign * (first * slack - ratio) > 0:
+        if is_held or sign * (reached * slack - last) > 0:
             break
     # Some direction still moves on at any n/d beyond `first`, so the path need not pass that yet.
     return state, sign * min(sign * ratio, sign * first * slack)
@@ -280,12 +282,16 @@ def _coupled(information: Information, state: State) -> Array | None:
     return real @ real.T @ gain @ real @ real.T
 
 
-def _seeded(state: State, shape: Array) -> State:
-    """Return the state with a small overlap in the leading unseen directions of `shape`."""
+def _seeded(state: State, shape: Array, onset: float) -> State:
+    """Return the state with a small overlap in the leading unseen directions of `shape`.
+
+    The gain is about that overlap over n/d, so at a late `onset` it takes more to be measured.
+    """
     values, vectors = np.linalg.eigh(state.unseen.T @ shape @ state.unseen)
     values /= values[-1]
-    new = (state.unseen @ vectors * np.sqrt(values.clip(0)))[:, values > 0.1]
-    return State.of(state.logarithm + _SEED * new @ new.T, state.seen + new.shape[1])
+    new = (state.unseen @ vectors * values.clip(0) ** 0.125)[:, values > 0.1]  # noise parts ties
+    size = _SEED * np.clip(onset / 8, 1, 2)
+    return State.of(state.logarithm + size * new @ new.T, state.seen + new.shape[1])
 
 
 def _crossing(low: float, low_rate: float, high: float, high_rate: float) -> float:

@@ -50,7 +50,8 @@ class RFM(Predicting, Projecting):
     steps
         The most fits in turn. With 1, this is plain kernel ridge regression.
     landmarks
-        Up to this n each fit is exact. Past it, the predictor is spanned by this many rows.
+        Each fit is exact up to twice this n, since that is quicker. Past it, the predictor is
+        spanned by this many rows.
     n_components
         The number of directions in `components_`, which do not affect the predictions. None cuts
         the outer product's eigenvalues at their largest ratio.
@@ -100,7 +101,7 @@ class RFM(Predicting, Projecting):
         checks.whole("steps", self.steps)
         if self.n_components is not None:
             checks.whole("n_components", self.n_components)
-        count, d = min(checks.whole("landmarks", self.landmarks), source.n), source.d
+        count, d = min(2 * checks.whole("landmarks", self.landmarks), source.n), source.d
         return Cost(8 * (count * (6 * count + 2048) + 6 * source.n * d + 16 * d**2))
 
     def _fit(self, rows: Rows) -> None:
@@ -186,7 +187,7 @@ def _fits(
     for length, alike in itertools.groupby(settings, key=lambda setting: setting[0]):
         scaled = of_length(metric, X, length)
         points = X @ scaled.T
-        centres = points[: int(landmarks)]
+        centres = points if len(X) <= 2 * landmarks else points[: int(landmarks)]
         gram, right, identity = KERNELS[kernel](centres, centres), y - mean, np.eye(len(centres))
         if is_partial := len(centres) < len(X):  # in a basis whose kernel norm is the plain one
             root = np.linalg.cholesky(gram + _LEAST_RIDGE * identity)

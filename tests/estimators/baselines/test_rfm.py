@@ -15,9 +15,9 @@ X = np.random.default_rng(0).standard_normal((700, 8))
 Y = X[:, 0] * X[:, 1]
 
 
-@pytest.mark.parametrize("landmarks", [100, 99])
+@pytest.mark.parametrize("landmarks", [50, 40])
 def test_a_fit_is_kernel_ridge_regression_with_the_laplace_kernel(landmarks):
-    rows = np.r_[X[:99], X[:1]]  # so that the first 99 span the exact fit
+    rows = X[np.arange(100) % 40]  # so that the first 40 span the exact fit
     (link,) = _fits(rows, Y[:100], "laplace", np.eye(8), [(2, 0.1)], landmarks)
     length = 2 * np.sqrt(rows.var(axis=0).sum())
     exact = KernelRidge(0.1, kernel="precomputed")
