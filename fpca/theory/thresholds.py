@@ -35,7 +35,7 @@ _REPEATS, _MOST_REPEATS = 3, 1000
 _TOO_WIDE = f"Thresholds are computed for at most {MAX_K} directions, and this link has more."
 _RESOLVED = 1e7  # the quadrature cannot tell a filter's threshold above this from infinity
 _RESOLVED_IF_RANDOM = 1e3  # the same where labels are drawn, and their luck passes for a signal
-_UNSHOWN = 2e-3  # the relative bias of following the path, which a coarser estimate shares
+_UNSHOWN = 2e-3  # the relative bias of state evolution that a coarser estimate may share
 _ASSUMPTIONS = """\
 Each value is n/d ± its error from sampling and from finite steps, for Gaussian inputs as d → ∞.
 0 means that any n ∝ d is enough, and ∞ that none is."""
@@ -210,7 +210,6 @@ def _limits(
     for place, rows in enumerate(estimates):
         means, errors = np.transpose([_mean_and_error(one) for one in np.transpose(rows)])
         followed = np.isfinite(means) & (np.arange(len(means)) <= 2 * k)
-        followed[k + 1] &= bool(place)  # the first direction is seen at Q = 0, off any path
         errors[followed] = np.hypot(errors, _UNSHOWN * means)[followed]
         values = vars(arranged(means))
         found.append(Limits(**values, errors=arranged(errors), level=level, statistical=place > 0))
