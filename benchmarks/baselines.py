@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -21,7 +19,6 @@ from fpca.baselines import (
     SAVE,
     SIR,
     AdamW,
-    Boosting,
     Hermite,
     Kernel,
     Leap,
@@ -48,7 +45,6 @@ def rows() -> Iterator[Row]:
     one_recipe = AdamW(steps=1000, weight_decays=[0.3], activations=["relu"])
     yield _row(one_recipe, 30, 6_400, "MLPRegressor, as many batches", _twenty_epochs, 2)
     yield _row(Ridge(), 100, 10_000, "RidgeCV", _ridge_path, 2)
-    yield _row(Boosting(trees=100), 10, 500, "GridSearchCV", _searched_trees, 1)
     subspaces = SIR(), SAVE(), PHD(), Hermite(4, 2), Leap()
     for model in (*subspaces, Ridge(), Kernel(landmarks=300), OnlineSGD(), ReusedSGD()):
         yield _growth(model, d=50, n=5_000)
@@ -119,10 +115,3 @@ def _twenty_epochs(X: Array, y: Array) -> object:
 def _ridge_path(X: Array, y: Array) -> object:
     """Try as many penalties as ours."""
     return make_pipeline(StandardScaler(), RidgeCV(np.geomspace(1e-8, 1e7, 46))).fit(X, y)
-
-
-def _searched_trees(X: Array, y: Array) -> object:
-    """Try the same depths and folds as ours, but only three numbers of trees."""
-    booster = GradientBoostingRegressor(min_samples_leaf=10, max_features=0.5)
-    grid = {"max_depth": [2, 6], "n_estimators": [10, 30, 100]}
-    return GridSearchCV(booster, grid, cv=3).fit(X, y)

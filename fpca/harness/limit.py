@@ -103,7 +103,7 @@ def _caveats(spec: Spec, task: Task) -> Iterator[str]:
 def _heading(spec: Spec, task: Task) -> str:
     words = "teacher=" + _words(spec, "teacher", _OF_THE_TASK)
     words = words.replace("teacher=formula teacher.link=", "link=")
-    return f"{words} ({task.description})" if task.description else words
+    return words if task.description in words else f"{words} ({task.description})"
 
 
 def _words(spec: Spec, group: str, names: Sequence[str]) -> str:

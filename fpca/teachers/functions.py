@@ -54,7 +54,8 @@ def formula(
 
     if not k:
         raise ValueError(_ONE_ARRAY_EACH)
-    return embed(on_rows, d, rng, k=k, scaled=scaled)
+    text = function.text if isinstance(function, Formula) else ""
+    return embed(on_rows, d, rng, k=k, scaled=scaled, description=text)
 
 
 def hermite(d: int, rng: np.random.Generator, order: int = 3) -> Teacher:
