@@ -189,5 +189,7 @@ class Runs:
 
 
 def _are_finite(weights: Any) -> Array:
+    """Return which runs single precision can hold, so that divergence is the same in double."""
     W, b, a, c, _ = weights
-    return np.isfinite(W).all(axis=(1, 2)) & np.isfinite(np.c_[b, a, c]).all(axis=1)
+    sizes = np.c_[W.max(axis=(1, 2)), W.min(axis=(1, 2)), b, a, c]
+    return np.abs(sizes).max(axis=1) <= np.finfo(np.float32).max

@@ -13,7 +13,11 @@ _per_decade = ContextVar("per_decade", default=8)
 
 @contextmanager
 def per_decade(count: int) -> Iterator[None]:
-    """Let the staged fits that run in this block pause at `count` steps a decade, and not at 8."""
+    """Let the staged fits that run in this block pause at `count` steps a decade, and not at 8.
+
+    `True` and `False`, which the key `trace` may also be, change nothing.
+    """
+    count = _per_decade.get() if isinstance(count, bool) else count
     token = _per_decade.set(checks.whole("The steps in a decade of a trace", count))
     try:
         yield

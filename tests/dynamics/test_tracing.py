@@ -224,3 +224,11 @@ def test_the_student_in_pytorch_is_seeded_from_the_run(monkeypatch):
     first, again = (fitting.run(cell, 500).point.trace for cell in cells[:2])
     assert first == again and first["step"][-1] == 300
     assert first["alignment"][-1] > 2 * first["alignment"][0] and first["overlap"][-1] > 0.9
+
+
+@pytest.mark.parametrize("source", ["rows", "simulated"])
+def test_weights_that_grow_without_bound_end_a_trace_as_diverged(source):
+    growing = "estimator.loss=correlation estimator.activation=u^2 estimator.cooling=0"
+    keys = f"estimator=online_sgd estimator.width=2 estimator.step=0.1 {growing} trace=40"
+    found = point(f"{keys} d=30 source={source}", 40_000)
+    assert found.stop_reason == "diverged" and max(found.trace["test_loss"]) > 1e20

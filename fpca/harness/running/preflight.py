@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from fpca.data import Simulated
+from fpca.dynamics.stages import per_decade
 from fpca.estimators.baselines.online_sgd import OnlineSGD
 from fpca.harness.config.spec import Spec
 from fpca.harness.running import memory
@@ -47,7 +48,8 @@ def check(spec: Spec, components: Components, n: int, limit: tuple[float, str]) 
         )
     _check_parameters(estimator)
     components.component("probes")
-    cost = _cost(estimator, components.source(n))
+    with per_decade(spec.config["trace"]):  # a fit that tunes itself keeps each scored step
+        cost = _cost(estimator, components.source(n))
     if cost.memory > limit[0]:
         raise ValueError(
             f"At n={n:,} and d={spec.config['d']:,} it needs {memory.size(cost.memory)}, and "

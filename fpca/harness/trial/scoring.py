@@ -157,7 +157,8 @@ def _of_network(
     values |= {f"alignment/{J}": np.sum((M @ axis) ** 2) / total for J, axis in axes.items()}
     if overlaps:
         values["M"] = M
-        values |= {"Q": (first @ first.T).astype(np.float32)} if len(first) <= _MAX_Q else {}
+        with np.errstate(over="ignore"):
+            values |= {"Q": (first @ first.T).astype(np.float32)} if len(first) <= _MAX_Q else {}
     if hasattr(model, "components_"):
         return values
     # The gradient is the first layer's rows, weighted by the slopes at its units.

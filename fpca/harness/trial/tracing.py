@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterable
-from contextlib import nullcontext
 from numbers import Real
 from typing import Any
 
@@ -41,8 +40,8 @@ class Tracer:
 
     def follow(self, stages: Iterable[Any]) -> None:
         """Run the `stages` of the fit to their end, and score some of them and the final state."""
-        step, due, count = -1, 0, self._components.config["trace"]
-        with nullcontext() if count is True else per_decade(count):
+        step, due = -1, 0
+        with per_decade(self._components.config["trace"]):
             for given in stages:
                 step = _checked(given, max(step, 0))
                 if step >= due:
