@@ -150,7 +150,7 @@ def evolve(information: Information) -> Path:
     ratio, held, growth = 0.0, 0.0, 0.0  # `held` is the n/d that holds the state, even in a jump
     points, onsets = [(ratio, state)], [0.0]
     for _ in range(MOST_POINTS):
-        is_done = _is_done(information, state, ratio)
+        is_done = _is_done(information, state, held)
         trial, holds, needed = state, held, ratio
         if not is_done:
             guess = ahead(information, before, state, held < ratio * (1 - DEEP))
@@ -163,12 +163,9 @@ def evolve(information: Information) -> Path:
                 trial, holds = settle(information, points[-1][1], guess, ratio)
             needed = max(ratio, holds)
         if state.seen < k:
-            budget = _for(information, _FAINT if trial.seen else _AT_ZERO)
-            budget = _FAINT[-1] if trial.seen and trial.least_overlap > 0.96 else budget
             onset, seed, rate = onsets[-1], _coupled(information, trial), 0.0
             if seed is None:
-                rate, error, shape = information.instability(trial.V, trial.unseen, budget)
-                rate *= rate > SIGNIFICANT * error
+                rate, shape = _growth(information, trial)
                 if rate and (is_done or rate * needed > 1):
                     onset = 1 / rate if is_done else _crossing(ratio, growth, needed, rate)
                     seed = trial.unseen @ shape @ trial.unseen.T
@@ -282,6 +279,18 @@ def _coupled(information: Information, state: State) -> Array | None:
     return real @ real.T @ gain @ real @ real.T
 
 
+def _growth(information: Information, state: State) -> tuple[float, Array]:
+    """Return the rate at which an unseen overlap grows, or 0 if it is only error, and its shape."""
+    budgets = [_FAINT[-1] if state.least_overlap > 0.96 else _for(information, _FAINT)]
+    if not state.seen:  # narrow cells have less bias, but their error would swamp a faint rate
+        budgets = list(dict.fromkeys([_for(information, _AT_ZERO), _AT_ZERO[-1]]))
+    for budget in budgets:
+        rate, error, shape = information.instability(state.V, state.unseen, budget)
+        if error < _TOLERANCE * rate:
+            break
+    return rate * (rate > SIGNIFICANT * error), shape
+
+
 def _seeded(state: State, shape: Array, onset: float) -> State:
     """Return the state with a small overlap in the leading unseen directions of `shape`.
 
@@ -316,7 +325,7 @@ def _for(information: Information, budgets: tuple[Budget, ...]) -> Budget:
 
 
 def _is_done(information: Information, state: State, ratio: float) -> bool:
-    """Return whether the directions that are seen need no more following."""
+    """Return whether the seen directions need no more following, at the n/d that holds them."""
     if not state.seen or ratio > _MOST_RATIO or state.logs[-state.seen] > MOST_LOG_PRECISION - 2:
         return True
     if state.least_overlap < 0.98:

@@ -138,6 +138,15 @@ def test_an_exact_direction_leaves_a_parity_as_it_is_alone():
     assert min(np.diff(column).min() for column in (ratios, overlaps, -losses)) > -1e-9
 
 
+def test_a_fast_wave_is_easy_with_time_and_nearly_invisible_without():
+    """For cos 3z, E[z² − 1 | y] is about −9·exp(−9/2)·2y, whose mean square is 162·exp(−9)."""
+    slow, fast = (embedded(lambda z, w=w: np.cos(w * z[:, 0]), 1) for w in (3, 8))
+    assert theory.optimal_curve(slow).thresholds[0] == pytest.approx(math.exp(9) / 162, rel=0.1)
+    for teacher in (slow, fast):
+        curve = theory.optimal_curve(teacher, statistical=True)
+        assert curve.ratio_for_loss(1e-3) == pytest.approx(1, rel=0.02)
+
+
 @pytest.mark.parametrize("link", [2, 3])
 def test_unlimited_time_never_hurts_on_a_random_link(link):
     values = theory.optimal(teachers.random_link(9, np.random.default_rng(0), link=link), 1.0)
