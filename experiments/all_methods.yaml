@@ -46,7 +46,7 @@ methods:
           - {teacher: fan, search.low: 8, search.high: 256}
           - {teacher: parity, search.low: 16, search.high: 512}
       - {estimator: adamw, teacher: fan, search.low: 12, search.high: 192}
-      - {estimator: rfm, teacher: fan, d: [8, 16], search: {low: 24, high: 136, tolerance: 0.45}}
+      - {estimator: rfm, teacher: fan, d: [12, 24], search: {low: 12, high: 96, tolerance: 0.45}}
       - teacher: fan
         search.tolerance: 0.45
         search.high: 16384

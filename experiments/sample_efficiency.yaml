@@ -35,12 +35,12 @@ methods:
           - {teacher: product, teacher.order: 2, samples: [350, 600, 1200, 2400]}
           - {teacher: product, teacher.order: 3, samples: [1200, 4800]}
           - {teacher: staircase, samples: [800, 1600, 4800]}
-      # On the polynomials that have a low order, RFM needs fewer samples than L-BFGS.
+      # On these polynomials, RFM needs fewer samples than L-BFGS.
       - estimator: rfm
         teachers:
-          - {teacher: hermite, teacher.order: [3, 4], samples: [800, 1600]}
+          - {teacher: hermite, teacher.order: [3, 4], samples: [800, 1600, 2400]}
           - {teacher: product, teacher.order: 2, samples: [350, 600, 1200]}
-          - {teacher: staircase, samples: [800, 1600]}
+          - {teacher: staircase, samples: [800, 1600, 2400]}
       # On these two, AdamW needs fewer samples than L-BFGS.
       - estimator: adamw
         teachers:

@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from fpca.harness.limit import describe
+from fpca.harness.limit import limits
 
 
 def text(line):
-    (found,) = describe(line.split(), [], level=1e-3)
-    return found
+    (found,) = limits(line.split(), [], level=1e-3)
+    return str(found)
 
 
 def test_the_leaps_come_first_even_where_no_threshold_is_computed():
