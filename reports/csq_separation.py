@@ -41,7 +41,7 @@ def _headline(report: Report, runs: pd.DataFrame, success: Success) -> None:
     ax, ours = panel.ax, []
     said: dict[str, list[str]] = {"filtered_pca": [], "hermite": []}
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
-    ax.set(xlim=(left, 1.3 * right), ylim=(bottom, top * (top / bottom) ** 0.3))
+    ax.set(xlim=(left, 1.3 * right), ylim=(bottom, top * (top / bottom) ** 0.34))
 
     for row in exponents(runs, success, axes=[]).to_dict("records"):
         name = text.literal(row["target"]).removeprefix("fan, ")

@@ -42,7 +42,7 @@ _MOST_STEPS, MOST_POINTS = 8, 150
 
 
 @dataclass(frozen=True, eq=False)
-class State:
+class Precision:
     """A point of state evolution, kept as the eigenvalues and eigenvectors of log(I + H).
 
     The eigenvalues `logs` ascend. The last `seen` are positive, and the others are zero.
@@ -53,15 +53,15 @@ class State:
     seen: int
 
     @classmethod
-    def of(cls, logarithm: Array, seen: int) -> "State":
+    def of(cls, logarithm: Array, seen: int) -> "Precision":
         logs, vectors = np.linalg.eigh(logarithm)
         logs = logs.clip(1e-4, MOST_LOG_PRECISION) * (np.arange(len(logs)) >= len(logs) - seen)
         return cls(logs, vectors, seen)
 
-    def towards(self, other: "State", share: float) -> "State":
+    def towards(self, other: "Precision", share: float) -> "Precision":
         """Return the state that lies this `share` of the way to the `other`."""
         mixed = self.logarithm + share * (other.logarithm - self.logarithm)
-        return State.of(mixed, max(self.seen, other.seen) if share else self.seen)
+        return Precision.of(mixed, max(self.seen, other.seen) if share else self.seen)
 
     def matrix(self, eigenvalues: Array) -> Array:
         return (self.vectors * eigenvalues) @ self.vectors.T
@@ -89,7 +89,7 @@ class State:
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
+class FixedPoints:
     """Fixed points in the order of their n/d, which repeats along a jump.
 
     Attributes
@@ -104,7 +104,7 @@ class Path:
 
     information: Information
     ratios: Array
-    states: list[State]
+    states: list[Precision]
     thresholds: Array
 
     @property
@@ -112,7 +112,7 @@ class Path:
         """The places of the points that are reached without a rise in n/d."""
         return np.flatnonzero(np.diff(self.ratios) == 0) + 1
 
-    def at(self, ratio: float) -> State:
+    def at(self, ratio: float) -> Precision:
         """Return the state at this n/d, or its nearest one. At a jump, it is the state before."""
         after = int(np.searchsorted(self.ratios, ratio))
         if after in (0, len(self.ratios)):
@@ -132,7 +132,7 @@ class Path:
         return Curve.through(self.ratios, overlaps, losses, self.thresholds, floor, power)
 
 
-def evolve(information: Information) -> Path:
+def evolve(information: Information) -> FixedPoints:
     """Follow state evolution from zero overlap, and return the fixed points that it reaches.
 
     A direction counts as seen once its overlap is above zero. Each pass of the loop finds the next
@@ -146,7 +146,7 @@ def evolve(information: Information) -> Path:
         The link and the noise, with the draws from which each step is estimated.
     """
     k = information.k
-    state = before = State(np.zeros(k), np.eye(k), 0)
+    state = before = Precision(np.zeros(k), np.eye(k), 0)
     ratio, held, growth = 0.0, 0.0, 0.0  # `held` is the n/d that holds the state, even in a jump
     points, onsets = [(ratio, state)], [0.0]
     for _ in range(MOST_POINTS):
@@ -187,12 +187,12 @@ def evolve(information: Information) -> Path:
 
     ratios, states = zip(*points, strict=True)
     thresholds = np.array(onsets[1:] + [math.inf] * (k - state.seen))
-    return Path(information, np.array(ratios), list(states), thresholds)
+    return FixedPoints(information, np.array(ratios), list(states), thresholds)
 
 
 def settle(
-    information: Information, start: State, state: State, reached: float, sign: int = 1
-) -> tuple[State, float]:
+    information: Information, start: Precision, state: Precision, reached: float, sign: int = 1
+) -> tuple[Precision, float]:
     """Return the fixed point that lies as far from `start` as `state`, and the n/d that it needs.
 
     `reached` is the largest n/d that the path has needed so far, or the least if it is followed
@@ -217,7 +217,7 @@ def settle(
     return state, sign * min(sign * ratio, sign * first * slack)
 
 
-def _step(state: State, gain: Array, error: float, weights: Array) -> tuple[float, State]:
+def _step(state: Precision, gain: Array, error: float, weights: Array) -> tuple[float, Precision]:
     """Return the n/d at which a step keeps tr(weights·log V⁻¹), and the step's result."""
     values, vectors = np.linalg.eigh(gain)
     kept = vectors[:, -state.seen :] * np.sqrt(values[-state.seen :].clip(max(error, 1e-12)))
@@ -230,10 +230,10 @@ def _step(state: State, gain: Array, error: float, weights: Array) -> tuple[floa
     each = np.diag(vectors.T @ weights @ vectors)
     wanted = min(np.sum(weights * state.logarithm), each @ logs(80) * (1 - 1e-5))
     log_ratio = optimize.brentq(lambda t: each @ logs(t) - wanted, -40, 80, xtol=1e-5)
-    return math.exp(log_ratio), State(logs(log_ratio)[::-1], vectors[:, ::-1], state.seen)
+    return math.exp(log_ratio), Precision(logs(log_ratio)[::-1], vectors[:, ::-1], state.seen)
 
 
-def _holding_ratios(state: State, gain: Array, error: float) -> tuple[float, float]:
+def _holding_ratios(state: Precision, gain: Array, error: float) -> tuple[float, float]:
     """Return the n/d above which no direction shrinks, and the n/d below which none grows."""
     seen = state.logs > 0
     scaled = state.vectors[:, seen] / np.sqrt(state.overlaps[seen])
@@ -244,8 +244,8 @@ def _holding_ratios(state: State, gain: Array, error: float) -> tuple[float, flo
 
 
 def ahead(
-    information: Information, before: State, state: State, is_deep: bool, sign: int = 1
-) -> State:
+    information: Information, before: Precision, state: Precision, is_deep: bool, sign: int = 1
+) -> Precision:
     """Return a guess at the next point, which continues the move from `before` to `state`.
 
     The stride grows with the overlap, since the curve then changes more slowly. It doubles deep
@@ -261,10 +261,10 @@ def ahead(
     is_deep |= state.logs[free].min(initial=math.inf) > _FLAT
     stride = (1 + is_deep) * math.sqrt(information.coarseness)
     scale = min(stride * min(0.25 / np.linalg.norm(weights @ move @ weights, 2), longest), 2.0)
-    return State.of(state.logarithm + scale * move, state.seen)
+    return Precision.of(state.logarithm + scale * move, state.seen)
 
 
-def _coupled(information: Information, state: State) -> Array | None:
+def _coupled(information: Information, state: Precision) -> Array | None:
     """Return the k × k gain in the unseen directions, or None if it is only sampling error.
 
     That error has a long tail, so a second estimate must agree.
@@ -279,7 +279,7 @@ def _coupled(information: Information, state: State) -> Array | None:
     return real @ real.T @ gain @ real @ real.T
 
 
-def _growth(information: Information, state: State) -> tuple[float, Array]:
+def _growth(information: Information, state: Precision) -> tuple[float, Array]:
     """Return the rate at which an unseen overlap grows, or 0 if it is only error, and its shape."""
     budgets = [_FAINT[-1] if state.least_overlap > 0.96 else _for(information, _FAINT)]
     if not state.seen:  # narrow cells have less bias, but their error would swamp a faint rate
@@ -291,7 +291,7 @@ def _growth(information: Information, state: State) -> tuple[float, Array]:
     return rate * (rate > SIGNIFICANT * error), shape
 
 
-def _seeded(state: State, shape: Array, onset: float) -> State:
+def _seeded(state: Precision, shape: Array, onset: float) -> Precision:
     """Return the state with a small overlap in the leading unseen directions of `shape`.
 
     The gain is about that overlap over n/d, so at a late `onset` it takes more to be measured.
@@ -300,7 +300,7 @@ def _seeded(state: State, shape: Array, onset: float) -> State:
     values /= values[-1]
     new = (state.unseen @ vectors * values.clip(0) ** 0.125)[:, values > 0.1]  # noise parts ties
     size = _SEED * np.clip(onset / 8, 1, 2)
-    return State.of(state.logarithm + size * new @ new.T, state.seen + new.shape[1])
+    return Precision.of(state.logarithm + size * new @ new.T, state.seen + new.shape[1])
 
 
 def _crossing(low: float, low_rate: float, high: float, high_rate: float) -> float:
@@ -310,7 +310,7 @@ def _crossing(low: float, low_rate: float, high: float, high_rate: float) -> flo
     return float(np.interp(1, [low * low_rate, high * high_rate], [low, high]))
 
 
-def budget_at(information: Information, state: State, ratio: float = 0.0) -> Budget:
+def budget_at(information: Information, state: Precision, ratio: float = 0.0) -> Budget:
     """Return the split of the draws that gives the least error at this state."""
     if state.least_overlap > 0.96 and not (state.unseen.size or information.teacher.draw):
         return _for(information, _SHARP)
@@ -324,7 +324,7 @@ def _for(information: Information, budgets: tuple[Budget, ...]) -> Budget:
     return budgets[2 if information.teacher.draw else min(information.k // 2, 2)]
 
 
-def _is_done(information: Information, state: State, ratio: float) -> bool:
+def _is_done(information: Information, state: Precision, ratio: float) -> bool:
     """Return whether the seen directions need no more following, at the n/d that holds them."""
     if not state.seen or ratio > _MOST_RATIO or state.logs[-state.seen] > MOST_LOG_PRECISION - 2:
         return True
@@ -339,7 +339,7 @@ def _is_done(information: Information, state: State, ratio: float) -> bool:
     return each > 20 and _has_jumps(information, state)
 
 
-def _has_jumps(information: Information, state: State) -> bool:
+def _has_jumps(information: Information, state: Precision) -> bool:
     """Return whether the loss falls as √V, as it does for a link that jumps, and not as V."""
     left = state.unseen @ state.unseen.T
     floor, wide, narrow = (information.loss(left + t * (state.V - left)) for t in (0, 1, 1 / 4))

@@ -101,7 +101,9 @@ def checked(teacher: Teacher) -> Teacher:
     return teacher
 
 
-def curves(path: evolution.Path, statistical: bool, cache: Path | None = None) -> list[Curve]:
+def curves(
+    path: evolution.FixedPoints, statistical: bool, cache: Path | None = None
+) -> list[Curve]:
     """Return the curve of efficient methods, and then the `statistical` one if it is asked for.
 
     A direction that state evolution never sees may only be too faint for the sampling. Its

@@ -16,7 +16,7 @@ import numpy as np
 from fpca.numerics.types import Array
 from fpca.theory import evolution
 from fpca.theory.curve import Curve
-from fpca.theory.evolution import DEEP, MOST_POINTS, Path, State
+from fpca.theory.evolution import DEEP, MOST_POINTS, FixedPoints, Precision
 from fpca.theory.information import SIGNIFICANT, Information
 
 _START, _START_STEPS = 4.0, 6  # the log precision from which every direction is followed down
@@ -28,7 +28,7 @@ _GRID = 400
 _INSIDE = 1e-9  # keeps the end of a range off the jump that bounds it
 
 
-def statistical_curve(efficient: Path) -> Curve:
+def statistical_curve(efficient: FixedPoints) -> Curve:
     """Return the curve of unlimited time, given the fixed points that are reached from Q = 0."""
     informed = _informed(efficient)
     if informed is None:
@@ -48,7 +48,7 @@ def statistical_curve(efficient: Path) -> Curve:
     return curve
 
 
-def _informed(efficient: Path) -> Path | None:
+def _informed(efficient: FixedPoints) -> FixedPoints | None:
     """Return the fixed points that are reached from above, or None if they are the same ones.
 
     They can differ only below the last jump, or where some direction is never seen.
@@ -67,8 +67,8 @@ def _informed(efficient: Path) -> Path | None:
         seen = int(np.sum(trial.overlaps > _LOST))
         if held > ratio > holds:  # a jump lands between the two states
             landing = state.towards(trial, (held - ratio) / (held - holds))
-            points.append((ratio, State.of(landing.logarithm, seen)))
-        before, state = state, State.of(trial.logarithm, seen)
+            points.append((ratio, Precision.of(landing.logarithm, seen)))
+        before, state = state, Precision.of(trial.logarithm, seen)
         held, ratio = holds, min(ratio, holds)
         points.append((ratio, state))
         excess = state.logs.sum() - efficient.at(ratio).logs.sum()
@@ -80,14 +80,14 @@ def _informed(efficient: Path) -> Path | None:
         min((ratio for ratio, one in zip(ratios, states) if one.seen > i), default=math.inf)  # noqa: B905
         for i in range(information.k)
     ]
-    return Path(information, np.array(ratios), list(states), np.array(thresholds))
+    return FixedPoints(information, np.array(ratios), list(states), np.array(thresholds))
 
 
-def _above_the_unseen(efficient: Path) -> list[tuple[float, State]]:
+def _above_the_unseen(efficient: FixedPoints) -> list[tuple[float, Precision]]:
     """Return a fixed point that knows directions which Q = 0 never leads to, if there is one."""
     information, k, found = efficient.information, efficient.information.k, []
     for ratio in k * np.array(_START_RATIOS if efficient.states[-1].seen < k else []):
-        state = State(np.full(k, _START), np.eye(k), k)
+        state = Precision(np.full(k, _START), np.eye(k), k)
         for step in range(_START_STEPS):
             gain, error = information.gain(state.V, evolution.budget_at(information, state))
             values, vectors = np.linalg.eigh(gain)
@@ -96,7 +96,7 @@ def _above_the_unseen(efficient: Path) -> list[tuple[float, State]]:
             root = state.matrix(np.exp(state.logs / 2)) @ root
             precisions, vectors = np.linalg.eigh(ratio * root @ root.T)
             logs = np.log1p(precisions.clip(0))
-            state = State.of((vectors * logs) @ vectors.T, int(np.sum(logs > math.log(2))))
+            state = Precision.of((vectors * logs) @ vectors.T, int(np.sum(logs > math.log(2))))
         if state.seen > efficient.states[-1].seen:
             found = [(float(ratio), state)]
         if state.seen == k and state.least_overlap > 0.98:
@@ -104,7 +104,7 @@ def _above_the_unseen(efficient: Path) -> list[tuple[float, State]]:
     return found
 
 
-def _first_win(efficient: Path, informed: Path, low: float, high: float) -> float:
+def _first_win(efficient: FixedPoints, informed: FixedPoints, low: float, high: float) -> float:
     """Return the n/d from which Φ is larger on the informed path, in a range without jumps."""
     information, middle = efficient.information, math.sqrt(low * high)
     if _exact(informed, middle) > _exact(efficient, middle):
@@ -112,7 +112,7 @@ def _first_win(efficient: Path, informed: Path, low: float, high: float) -> floa
     most = _EXACT if information.is_noiseless else math.inf
     anchor = min(middle, 1.1 * low)
     lower, upper = (
-        State(state.logs.clip(max=most), state.vectors, state.seen)
+        Precision(state.logs.clip(max=most), state.vectors, state.seen)
         for state in (efficient.at(anchor), informed.at(anchor))
     )
     if upper.logs.sum() - lower.logs.sum() < _SAME:
@@ -129,7 +129,7 @@ def _first_win(efficient: Path, informed: Path, low: float, high: float) -> floa
     return float(np.interp(0, lead, ratios, left=low, right=high))
 
 
-def _exact(path: Path, ratio: float) -> int:
+def _exact(path: FixedPoints, ratio: float) -> int:
     """Return how many directions are recovered exactly at this n/d."""
     return int(np.sum(path.at(ratio).logs > _EXACT)) * path.information.is_noiseless
 
@@ -140,7 +140,7 @@ def _cost(overlaps: Array, most: float) -> Array:
     return np.sum(logs + np.expm1(-logs), axis=-1) / 2
 
 
-def _information(information: Information, lower: State, upper: State) -> float:
+def _information(information: Information, lower: Precision, upper: Precision) -> float:
     """Return I(upper) − I(lower), by Gauss's rule along the line between them."""
     move = upper.logarithm - lower.logarithm
     nodes, weights = np.polynomial.legendre.leggauss(4 + int(np.linalg.norm(move, 2) / 2))
