@@ -61,5 +61,5 @@ def test_stacked_networks_run_side_by_side():
 
 
 def test_an_unknown_activation_is_refused_with_the_choices():
-    with pytest.raises(ValueError, match="one of relu, tanh, erf, gelu, not 'swish'"):
+    with pytest.raises(ValueError, match=r"one of relu, tanh, erf, gelu, or a formula.*'swish'"):
         network("swish")

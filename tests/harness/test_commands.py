@@ -60,7 +60,7 @@ def test_a_trace_is_computed_once_it_is_asked_for_and_its_cell_counts_once(lab):
     plain = lab.export()
     assert lab.store.traces("scratch").empty
     assert "0 done, 1 left" in lab.run(f"{line} trace=true").out
-    assert_same_numbers(plain, lab.export())
+    assert_same_numbers(plain, lab.export().drop(columns="no_ode"))  # a note on the trace
     for again in (line, f"{line} trace=true"):
         assert "1 done, 0 left" in lab.run(again).out
     lab.run("export scratch --traces")
