@@ -10,8 +10,8 @@ from fpca import theory
 from fpca.core.filters import AnyFilter
 from fpca.data import Spiked, Synthetic, Task
 from fpca.harness.config import request
-from fpca.harness.config.spec import Spec
 from fpca.harness.running import cells
+from fpca.harness.spec import Spec
 from fpca.schema import keys
 from fpca.teachers import Teacher
 

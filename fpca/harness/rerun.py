@@ -14,9 +14,9 @@ import yaml
 
 from fpca.harness.config import yaml_file
 from fpca.harness.config.catalog import Catalog
-from fpca.harness.config.spec import Spec, is_path, is_token, mapped
 from fpca.harness.identity import dependencies, sources
 from fpca.harness.running import cells, display, job, memory, preflight, witness
+from fpca.harness.spec import Spec, is_path, is_token, mapped
 from fpca.store import Cell, Point, Run, Store, open_store
 
 

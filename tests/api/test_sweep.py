@@ -186,7 +186,7 @@ def test_a_study_gives_its_answer_tables_figures_and_reports(here):
 
     @script("<b>")
     def build(report):
-        report.figure("own", "Mine.")[0].lines(curves(report.runs, "test_loss"))
+        report.figure("own", "Mine.")[0].lines(curves(report.runs, "test_loss"), "n")
 
     assert study.figure(script=build).axes[0].lines
     written = study.report("paper", venue="neurips", script=build, d=[5])

@@ -5,8 +5,8 @@ import pytest
 
 from fpca import teachers
 from fpca.harness.config import request
-from fpca.harness.config.spec import Spec
 from fpca.harness.running import cells as planning
+from fpca.harness.spec import Spec
 from fpca.harness.trial.build import Components
 
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from fpca.harness.config import request
 from fpca.harness.config.catalog import Catalog, built_in
 from fpca.harness.config.composer import ladder
-from fpca.harness.config.spec import Spec
 from fpca.harness.identity.dependencies import identify
 from fpca.harness.running import cells as planning
+from fpca.harness.spec import Spec
 from fpca.schema.keys import GROUPS, KEYS
 
 CLEAN = "teacher: abs\nd: 10\nseed: 0,1\nsamples: [200, 1000]\n"

@@ -11,7 +11,7 @@ from omegaconf import DictConfig, OmegaConf
 from fpca.harness.config import hydra_api, yaml_file
 from fpca.harness.config.catalog import Catalog, built_in
 from fpca.harness.config.overrides import Axes
-from fpca.harness.config.spec import TOLD, TOLD_MARK, nodes
+from fpca.harness.spec import TOLD, TOLD_MARK, nodes
 from fpca.schema.keys import GROUPS, KEYS, MAX_RUNGS, show
 from fpca.schema.names import unknown
 from fpca.store import locate

@@ -16,10 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from fpca.harness.config.spec import STATEMENTS, is_token
 from fpca.harness.config.study import Quoted
 from fpca.harness.identity import live, sources
 from fpca.harness.identity.fingerprint import Fingerprint, definition
+from fpca.harness.spec import STATEMENTS, is_token
 from fpca.schema.keys import GROUPS, show
 
 _GIVEN = {"teacher": 2, "subspace": 2, "source": 3, "filter": 2, "net": 3, "probes": 3}

@@ -7,7 +7,7 @@ from typing import Any
 
 from fpca.harness.config import hydra_api, yaml_file
 from fpca.harness.config.catalog import Catalog
-from fpca.harness.config.spec import STATED, is_path
+from fpca.harness.spec import STATED, is_path
 from fpca.schema.keys import number, of_kind
 
 MAX_CELLS = 20_000

@@ -12,7 +12,7 @@ from fpca.harness.config import hydra_api, overrides, resolve, study
 from fpca.harness.config.catalog import Catalog
 from fpca.harness.config.composer import Composer
 from fpca.harness.config.overrides import Axes, Axis
-from fpca.harness.config.spec import STATED, Spec, nodes
+from fpca.harness.spec import STATED, Spec, nodes
 from fpca.schema.keys import GROUPS, KEYS, of_kind, role
 from fpca.schema.names import unknown
 

@@ -10,7 +10,7 @@ from omegaconf import DictConfig, OmegaConf
 from fpca.harness.config.composer import Composer
 from fpca.harness.config.hydra_api import to_plain
 from fpca.harness.config.overrides import Axes, Axis
-from fpca.harness.config.spec import STATED, STATEMENTS, STATING, Spec, is_token, mapped
+from fpca.harness.spec import STATED, STATEMENTS, STATING, Spec, is_token, mapped
 from fpca.schema import keys
 from fpca.schema.keys import GROUPS, KEYS, number, show
 

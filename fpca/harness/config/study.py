@@ -10,7 +10,7 @@ from typing import Any
 from fpca.harness.config import overrides, yaml_file
 from fpca.harness.config.composer import Composer
 from fpca.harness.config.overrides import MAX_CELLS, Axes, Axis
-from fpca.harness.config.spec import mapped
+from fpca.harness.spec import mapped
 from fpca.schema.keys import GROUPS, KEYS, of_kind
 
 _HYDRAS_GRID = "hydra.sweeper.params"

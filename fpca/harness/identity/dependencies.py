@@ -16,8 +16,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fpca.harness.config.spec import OBJECT_MARK, Spec, is_path, is_token, mapped, nodes
 from fpca.harness.identity import live, reads, sources
+from fpca.harness.spec import OBJECT_MARK, Spec, is_path, is_token, mapped, nodes
 from fpca.numerics import digests
 from fpca.numerics.digests import digest
 from fpca.schema.keys import role, show

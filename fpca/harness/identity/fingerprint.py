@@ -86,7 +86,7 @@ class Fingerprint:
             yield from (str(value.dtype), value.shape, value.tobytes())
         elif any(value is one for one in seeding.generators()):
             return  # each fit seeds it, and each of SciPy's distributions holds it
-        elif type(value).__module__.startswith(("IPython", "ipykernel")):
+        elif str(type(value).__module__).startswith(("IPython", "ipykernel")):
             return  # a magic within a function leads to the whole kernel
         elif isinstance(value, CodeType):
             yield from _instructions(value)

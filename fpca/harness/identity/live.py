@@ -17,8 +17,8 @@ from typing import Any
 
 import cloudpickle
 
-from fpca.harness.config.spec import OBJECT_MARK
 from fpca.harness.identity.fingerprint import Fingerprint
+from fpca.harness.spec import OBJECT_MARK
 from fpca.numerics import seeding
 
 known: dict[str, "Live"] = {}

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fpca.harness.config.request import Request
-from fpca.harness.config.spec import Spec
 from fpca.harness.identity import dependencies, sources, task
 from fpca.harness.running import facts, preflight
+from fpca.harness.spec import Spec
 from fpca.harness.trial.build import Components
 from fpca.numerics import parallel
 from fpca.numerics.cost import Cost

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
-from fpca.harness.config.spec import STATEMENTS, TOLD_MARK, Spec
+from fpca.harness.spec import STATEMENTS, TOLD_MARK, Spec
 from fpca.harness.trial.build import Components
 from fpca.schema.keys import show
 

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from fpca.harness.config.spec import Spec
 from fpca.harness.identity import dependencies, live, reads, sources, task
 from fpca.harness.running import cells, lifeline, memory, preflight
+from fpca.harness.spec import Spec
 from fpca.harness.trial import fitting, picture
 from fpca.harness.trial.build import Components
 from fpca.numerics import parallel

@@ -7,8 +7,8 @@ from typing import Any
 from fpca.data import Simulated
 from fpca.dynamics.stages import per_decade
 from fpca.estimators.baselines.online_sgd import OnlineSGD
-from fpca.harness.config.spec import Spec
 from fpca.harness.running import memory
+from fpca.harness.spec import Spec
 from fpca.harness.trial.build import Components
 from fpca.numerics.cost import Cost
 

@@ -15,8 +15,8 @@ import numpy as np
 
 from fpca.data import Gaussian, InputLaw, LabelNoise, Synthetic, Task
 from fpca.formula import is_scaled, scaled
-from fpca.harness.config.spec import TOLD_MARK, Spec, is_token, nodes
 from fpca.harness.identity import live
+from fpca.harness.spec import TOLD_MARK, Spec, is_token, nodes
 from fpca.harness.trial import scaling
 from fpca.numerics.seeding import seeded
 from fpca.schema.names import unknown

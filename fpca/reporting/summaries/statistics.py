@@ -38,7 +38,8 @@ class Estimate:
     def exp(self) -> "Estimate":
         """Return the estimate of which this one is the logarithm."""
         logs = self.value, self.low, self.high, self.below, self.above
-        value, low, high, below, above = (float(f"{math.exp(x):.12g}") for x in logs)
+        found = (math.nan if math.isnan(x) else float(f"{math.exp(x):.12g}") for x in logs)
+        value, low, high, below, above = found  # with the one NaN, which is equal to itself
         return Estimate(value, low, high, self.bound, below, above)
 
     def as_exponent(self) -> "Estimate":
