@@ -24,7 +24,7 @@ from fpca.numerics.types import Array
 _LATEST = 10  # the training loss is a mean over about the last tenth of the steps
 
 
-class Rule(NamedTuple):
+class StepRule(NamedTuple):
     """The settings of `Course` that a step needs, in fixed types."""
 
     n: int
@@ -39,7 +39,7 @@ class Rule(NamedTuple):
     unit_rows: bool
 
     @classmethod
-    def of(cls, course: Course) -> "Rule":
+    def of(cls, course: Course) -> "StepRule":
         """Return the rule of a `course`."""
         given = vars(course) | {"square": course.loss == "square"}
         return cls(**{name: kind(given[name]) for name, kind in cls.__annotations__.items()})
@@ -88,7 +88,7 @@ _inlined = register_jitable(_nrt=False, forceinline=True, **EXACT_ENOUGH)
 def learn(
     weights: Weights,
     sizes: Array,
-    rule: Rule,
+    rule: StepRule,
     X: Array,
     y: Array,
     noise: Array,
@@ -137,7 +137,7 @@ def _descend(
     weights: Weights,
     run: int,
     size: float,
-    rule: Rule,
+    rule: StepRule,
     X: Array,
     y: Array,
     noise: Array,

@@ -88,7 +88,7 @@ class Runs:
         self._dtype = dtype = np.float64 if folding or least < _TINY_STEP else np.float32
         self._activation = activation.compiled(course.start.activation, dtype)
         self._loop = loop.compiled(loop.learn, dtype)
-        self._rule = loop.Rule.of(course)
+        self._rule = loop.StepRule.of(course)
 
         (W, a), runs = course.start.weights, len(sizes)
         self._columns, width = folding.columns if folding else W.shape[1], len(W)

@@ -1,5 +1,6 @@
 """A cell's resolved config, checked and spelled in one way."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -141,7 +142,7 @@ def mapped(node: Any, change: Callable[[str, Any], Any], key: str = "") -> Any:
 
 def is_token(value: Any) -> bool:
     """Return whether `value` stands for a Python object."""
-    return isinstance(value, str) and value.startswith(OBJECT_MARK)
+    return isinstance(value, str) and bool(re.fullmatch(rf"{OBJECT_MARK}\w*:[\da-f]{{16}}", value))
 
 
 def is_path(key: str) -> bool:

@@ -43,7 +43,9 @@ def test_spelling_changes_nothing(cells, content):
     assert identities(cells(content, name="mes études/à b.yml")) == identities(cells(CLEAN))
 
 
-@pytest.mark.parametrize("text", ["Ridge, tuned", "mass (kg)", "[1, 2]", "range(3)", "007", "null"])
+@pytest.mark.parametrize(
+    "text", ["Ridge, tuned", "mass (kg)", "[1, 2]", "range(3)", "007", "null", "object:1"]
+)
 def test_quoted_text_is_text(cells, tmp_path, text):
     (tmp_path / "t.csv").write_text(f'a,"{text}"\n' + "".join(f"{x},{x % 7}\n" for x in range(40)))
     study = "teacher: table\nteacher.path: t.csv\nestimator: ridge\n"

@@ -1,9 +1,11 @@
 """What `pyproject.toml` declares, against what the source holds and imports."""
 
 import ast
+import graphlib
 import re
 import sys
 import tomllib
+from collections import Counter
 from importlib.metadata import packages_distributions
 
 import pytest
@@ -45,6 +47,26 @@ def test_every_package_is_listed():
     found = {".".join(folder.relative_to(ROOT).parts) for folder in folders}
     setuptools = PROJECT["tool"]["setuptools"]
     assert set(setuptools["packages"]) == found | setuptools["package-dir"].keys()
+
+
+def test_no_modules_import_one_another_and_no_public_class_name_is_used_twice():
+    trees = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_bytes())
+        for path in (ROOT / "fpca").rglob("[!_]*.py")
+    }
+    imports = {
+        name: {
+            module
+            for node in ast.walk(tree)
+            if isinstance(node, ast.ImportFrom)
+            for module in (node.module, *(f"{node.module}.{one.name}" for one in node.names))
+        }
+        for name, tree in trees.items()
+    }
+    graphlib.TopologicalSorter(imports).prepare()  # which raises on a circle
+    nodes = (node for tree in trees.values() for node in tree.body)
+    classes = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    assert not [name for name, count in classes.items() if count > 1 and name[0] != "_"]
 
 
 def test_no_private_module_of_hydra_or_joblib_is_imported():
