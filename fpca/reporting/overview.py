@@ -184,7 +184,8 @@ def curve_figure(report: Report, metric: str, x: str | None = None, **layout: An
         predicted = curves(rows.assign(searched=False), f"{kind}_{metric}", [x])
         is_shown = (predicted["d"] == predicted["d"].max()) | (scaled(x)[1] != 1)
         panel.theory(predicted[is_shown & (predicted[x] <= measured[x].max())], x, label)
-        panel.limit(rows, metric, x)
+        # On a shared axis, a hard phase that is cut at the panel's first size seems to begin there.
+        panel.limit(rows, metric, x, runs if layout.get("share", True) else rows)
 
 
 def trace_figure(

@@ -215,6 +215,16 @@ def test_the_hard_phase_is_shaded_where_the_limits_differ(study, report_on, kind
     assert len(panel.ax.patches) == (ideal == 6)
 
 
+def test_the_hard_phase_does_not_begin_at_a_panels_first_size(study, report_on):
+    cells = {"teacher": ["early", "late"], "d": 10, "best": 12, "ideal": 6}
+    table = study(cells, samples=[40, 100, 400], seeds=1)
+    report = report_on(table[(table["teacher"] == "early") | (table["n"] > 40)])
+    overview.curve_figure(report, "overlap", "n/d")
+    shades = [panel.ax.patches[0].get_path() for panel in report.figures[0].panels]
+    found = [[shade.contains_point((at, 0.5)) for at in (5.5, 6.5)] for shade in shades]
+    assert found == [[False, True]] * 2
+
+
 def test_without_an_efficient_limit_the_hard_phase_reaches_the_edge(study, report_on):
     overview.curve_figure(report := report_on(study({"ideal": 9}, seeds=1)), "overlap", "n/d")
     (panel,) = report.figures[0].panels

@@ -76,16 +76,20 @@ class References:
         if len(colours) > 1 and label in self.legend:
             self.legend[label].set_color(GREY)
 
-    def limit(self, runs: pd.DataFrame, metric: str, x: str = "n/d") -> None:
+    def limit(
+        self, runs: pd.DataFrame, metric: str, x: str = "n/d", among: pd.DataFrame | None = None
+    ) -> None:
         """Draw the limits of `metric` for the tidy `runs` against `x`: "n", "n/d" or "n/d^p".
 
         Where the seed draws the link, each is the median over seeds. A task that has no limit
         draws nothing. If the runs have several tasks, the legend names that of each limit.
+        The limits span the sizes of the runs, or of the tidy table `among`.
         """
         runs = with_axes(measuring(runs, metric), [x])
         if runs.empty or metric not in LIMITED:
             return
-        fitted = runs[x][runs["status"] != "skipped"]
+        among = runs if among is None else with_axes(among, [x])
+        fitted = among[x][among["status"] != "skipped"]
         span, parts = np.geomspace(fitted.min(), fitted.max(), 300), []
         for keys, rows in split(runs, ["ladder"]):
             ratios = span * keys["d"] ** (scaled(x)[1] - 1)
