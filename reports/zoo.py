@@ -24,8 +24,8 @@ def build(report: Report) -> None:
         best = min(medians.to_dict("records"), key=lambda row: (row["bound"] == ">", row["value"]))
         report.answer = (
             f"On the median random link, {best['series']} needs "
-            f"{' '.join(text.estimate(best))} times the samples of the limit, which "
-            "is the least of any method."
+            f"{' '.join(text.estimate(best))} times the samples of the limit"
+            f"{', which is the least of any method' * (len(medians) > 1)}."
         )
 
     links = per_dimension(thresholds(runs, report.success("test_loss", 1e-3), ["seed"]))
