@@ -20,7 +20,8 @@ from fpca.dynamics.sgd import PIECE, Reader, Runs, Snapshot
 from fpca.dynamics.stages import stages
 from fpca.estimators.base import Predicting, Staged
 from fpca.estimators.baselines.kernel import Ridge
-from fpca.numerics import checks, copies
+from fpca.estimators.specimens import groups_of
+from fpca.numerics import checks
 from fpca.numerics.cost import Cost
 from fpca.numerics.types import Array
 
@@ -404,8 +405,7 @@ def _late(source: Source) -> Callable[[Array], Array]:
     """
     if not isinstance(source, Rows):
         return lambda rows: rows >= math.floor((1 - _JUDGED) * source.n)
-    groups = copies.groups(*source.original)[slice(None) if source.order is None else source.order]
-    firsts = np.sort(np.unique(groups, return_index=True)[1])
+    firsts = np.unique(groups_of(source), return_index=True)[1]
     is_late = np.zeros(source.n, bool)
     is_late[firsts[math.floor((1 - _JUDGED) * len(firsts)) :]] = True
     return is_late.__getitem__

@@ -97,8 +97,9 @@ def behaviours(spec: Spec) -> tuple[str, str]:
     for key, name in targets(spec.config):
         if live.known[name].modules if is_token(name) else name.partition(".")[0] not in _TRUSTED:
             parts[role(key) != "task"].append(_named(key, name))
-    of_task, of_method = (one and f"behaviour:{', '.join(dict.fromkeys(one))}" for one in parts)
-    return of_task or "", of_method or ""
+    names = (", ".join(dict.fromkeys(one)) for one in parts)
+    of_task, of_method = (f"behaviour:{name}" if name else "" for name in names)
+    return of_task, of_method
 
 
 def watching(spec: Spec, cache: Path | None = None) -> AbstractContextManager[None]:

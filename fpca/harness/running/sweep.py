@@ -137,11 +137,8 @@ def _turn(planned: PlannedCell) -> tuple[bool, int]:
 def _job(planned: PlannedCell) -> Job:
     assert planned.run
     size = planned.cost.memory if planned.cost else 0
-    named, held = (
-        (planned.run.id, planned.name, planned.cell.key),
-        dependencies.objects(planned.spec),
-    )
-    return Job(*named, planned.spec, planned.fits_left, size, held)
+    run_id, spec, objects = planned.run.id, planned.spec, dependencies.objects(planned.spec)
+    return Job(run_id, planned.name, planned.cell.key, spec, planned.fits_left, size, objects)
 
 
 @contextmanager
