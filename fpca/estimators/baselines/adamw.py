@@ -37,6 +37,7 @@ class _Checkpoint:
     loss: float
 
 
+@dataclass(eq=False, repr=False)
 class AdamW(Predicting, Staged):
     """A perceptron on all of x, trained by AdamW (Loshchilov and Hutter, 2019).
 
@@ -78,25 +79,14 @@ class AdamW(Predicting, Staged):
     label = "AdamW"
     csq = False
 
-    def __init__(
-        self,
-        widths: Sequence[int] = (64, 64),
-        steps: int | None = None,
-        batch_size: int = 128,
-        learning_rates: Sequence[float] = (0.01,),
-        weight_decays: Sequence[float] = (0.3, 1.0),
-        whiten: bool | str = True,
-        random_state: Any = 0,
-        activations: Sequence[str] = ("relu", "gelu", "tanh"),
-    ) -> None:
-        self.widths = widths
-        self.steps = steps
-        self.batch_size = batch_size
-        self.learning_rates = learning_rates
-        self.weight_decays = weight_decays
-        self.whiten = whiten
-        self.random_state = random_state
-        self.activations = activations
+    widths: Sequence[int] = (64, 64)
+    steps: int | None = None
+    batch_size: int = 128
+    learning_rates: Sequence[float] = (0.01,)
+    weight_decays: Sequence[float] = (0.3, 1.0)
+    whiten: bool | str = True
+    random_state: Any = 0
+    activations: Sequence[str] = ("relu", "gelu", "tanh")
 
     def preflight(self, source: Source) -> Cost:
         """Check the settings, and return the memory that a fit on `source` needs."""

@@ -1,6 +1,7 @@
 """Gradient-boosted trees, the usual rival on real tables."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from fpca.numerics.cost import Cost
 from fpca.numerics.types import Array
 
 
+@dataclass(eq=False, repr=False)
 class Boosting(RegressorMixin, Estimator):  # type: ignore[misc]
     """Gradient boosting of regression trees (Friedman, 2001), as scikit-learn computes it.
 
@@ -46,19 +48,11 @@ class Boosting(RegressorMixin, Estimator):  # type: ignore[misc]
     label = "Gradient boosting"
     csq = False
 
-    def __init__(
-        self,
-        depths: Sequence[int] = (2, 6),
-        trees: int = 300,
-        learning_rate: float = 0.1,
-        whiten: bool | str = "scale",
-        random_state: Any = 0,
-    ) -> None:
-        self.depths = depths
-        self.trees = trees
-        self.learning_rate = learning_rate
-        self.whiten = whiten
-        self.random_state = random_state
+    depths: Sequence[int] = (2, 6)
+    trees: int = 300
+    learning_rate: float = 0.1
+    whiten: bool | str = "scale"
+    random_state: Any = 0
 
     def predict(self, X: ArrayLike) -> Array:
         """Return the prediction for each row of X."""

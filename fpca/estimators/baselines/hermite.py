@@ -1,5 +1,6 @@
 """Hermite moments and their unfoldings."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from fpca.core.source import Source
@@ -10,6 +11,7 @@ from fpca.numerics.cost import Cost
 from fpca.numerics.types import Array
 
 
+@dataclass(eq=False, repr=False)
 class Hermite(SubspaceEstimator):
     """Directions from the correlations of y with the Hermite polynomials of one order q.
 
@@ -41,19 +43,11 @@ class Hermite(SubspaceEstimator):
     label = "Hermite"
     csq = True
 
-    def __init__(
-        self,
-        order: int = 2,
-        n_components: int = 1,
-        student: bool = False,
-        whiten: bool = True,
-        random_state: Any = 0,
-    ) -> None:
-        self.order = order
-        self.n_components = n_components
-        self.student = student
-        self.whiten = whiten
-        self.random_state = random_state
+    order: int = 2
+    n_components: int = 1
+    student: bool = False
+    whiten: bool = True
+    random_state: Any = 0
 
     def preflight(self, source: Source) -> Cost:
         """Check the settings, and return the memory that a fit on `source` needs."""

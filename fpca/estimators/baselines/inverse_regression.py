@@ -4,6 +4,7 @@ Every covariance divides by its number of rows, and slices are weighted by their
 """
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -54,24 +55,17 @@ class InverseRegression(SubspaceEstimator):
         return self._whitening.matrix
 
 
+@dataclass(eq=False, repr=False)
 class Sliced(InverseRegression):
     """A method that sorts the rows by label, and compares slices of them."""
 
     csq = False
 
-    def __init__(
-        self,
-        n_slices: int = 8,
-        n_components: int = 1,
-        student: bool = False,
-        whiten: bool = True,
-        random_state: Any = 0,
-    ) -> None:
-        self.n_slices = n_slices
-        self.n_components = n_components
-        self.student = student
-        self.whiten = whiten
-        self.random_state = random_state
+    n_slices: int = 8
+    n_components: int = 1
+    student: bool = False
+    whiten: bool = True
+    random_state: Any = 0
 
     def preflight(self, source: Source) -> Cost:
         """Check the settings, and return the memory that a fit on `source` needs."""
@@ -168,6 +162,7 @@ class SAVE(Sliced):
         return whitener.T @ total @ whitener
 
 
+@dataclass(eq=False, repr=False)
 class PHD(InverseRegression):
     """Principal Hessian directions (Li, 1992).
 
@@ -198,19 +193,11 @@ class PHD(InverseRegression):
     label = "PHD"
     csq = True
 
-    def __init__(
-        self,
-        residuals: bool = False,
-        n_components: int = 1,
-        student: bool = False,
-        whiten: bool = True,
-        random_state: Any = 0,
-    ) -> None:
-        self.residuals = residuals
-        self.n_components = n_components
-        self.student = student
-        self.whiten = whiten
-        self.random_state = random_state
+    residuals: bool = False
+    n_components: int = 1
+    student: bool = False
+    whiten: bool = True
+    random_state: Any = 0
 
     def preflight(self, source: Source) -> Cost:
         """Check the settings, and return the memory that a fit on `source` needs."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from fpca.numerics import checks
 from fpca.numerics.cost import Cost
 
 
+@dataclass(eq=False, repr=False)
 class Ridge(Predicting):
     """Linear ridge regression (Hoerl and Kennard, 1970), tuned by leave-one-out error.
 
@@ -37,8 +39,7 @@ class Ridge(Predicting):
     label = "Ridge"
     csq = True
 
-    def __init__(self, whiten: bool | str = "scale") -> None:
-        self.whiten = whiten
+    whiten: bool | str = "scale"
 
     def preflight(self, source: Source) -> Cost:
         """Return the memory that a fit on `source` needs."""
@@ -51,6 +52,7 @@ class Ridge(Predicting):
             self.network_ = self.network_.after(self._whitening.matrix.T, self._whitening.shift)
 
 
+@dataclass(eq=False, repr=False)
 class Kernel(Predicting):
     """Kernel ridge regression, with the penalty and the bandwidth of least leave-one-out error.
 
@@ -80,19 +82,11 @@ class Kernel(Predicting):
     label = "Kernel ridge"
     csq = True
 
-    def __init__(
-        self,
-        kernel: str = "ntk",
-        landmarks: int = 2000,
-        whiten: bool | str = True,
-        random_state: Any = 0,
-        bandwidths: Sequence[float] = (0.5, 1.0, 2.0),
-    ) -> None:
-        self.kernel = kernel
-        self.landmarks = landmarks
-        self.whiten = whiten
-        self.random_state = random_state
-        self.bandwidths = bandwidths
+    kernel: str = "ntk"
+    landmarks: int = 2000
+    whiten: bool | str = True
+    random_state: Any = 0
+    bandwidths: Sequence[float] = (0.5, 1.0, 2.0)
 
     def preflight(self, source: Source) -> Cost:
         """Check the settings, and return the memory that a fit on `source` needs."""

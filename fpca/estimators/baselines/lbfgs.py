@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from fpca.core.activations import activations_named
@@ -18,6 +19,7 @@ _FIRST_LOSSES = (0.1, 0.03)  # each sets a first weight decay
 _SHALLOW, _DEEP = (32,), (24, 16, 12)  # the hidden widths of the links
 
 
+@dataclass(eq=False, repr=False)
 class LBFGS(Predicting, Projecting):
     """Descent on square loss from random directions, of which the spare ones are pruned.
 
@@ -52,19 +54,11 @@ class LBFGS(Predicting, Projecting):
     label = "L-BFGS"
     csq = False
 
-    def __init__(
-        self,
-        directions: int = 8,
-        epsilon: float = 1e-4,
-        whiten: bool = True,
-        random_state: Any = 0,
-        activations: Sequence[str] = ("relu", "gelu", "tanh"),
-    ) -> None:
-        self.directions = directions
-        self.epsilon = epsilon
-        self.whiten = whiten
-        self.random_state = random_state
-        self.activations = activations
+    directions: int = 8
+    epsilon: float = 1e-4
+    whiten: bool = True
+    random_state: Any = 0
+    activations: Sequence[str] = ("relu", "gelu", "tanh")
 
     def preflight(self, source: Source) -> Cost:
         """Check the settings, and return the memory that a fit on `source` needs."""

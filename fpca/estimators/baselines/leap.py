@@ -1,5 +1,6 @@
 """The kernel U-statistic of Damian, Lee and Bruna, "The Generative Leap"."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ _BLOCK = 4096
 _GROUP = 64  # times d^(q/2): the most rows that are all paired with one another
 
 
+@dataclass(eq=False, repr=False)
 class Leap(SubspaceEstimator):
     """Directions from pairs of rows with similar labels (Damian, Lee and Bruna, 2025).
 
@@ -59,23 +61,13 @@ class Leap(SubspaceEstimator):
     label = "Leap"
     csq = False
 
-    def __init__(
-        self,
-        n_components: int = 1,
-        bandwidth: float = 1.0,
-        n_features: int = 24,
-        student: bool = False,
-        whiten: bool = True,
-        random_state: Any = 0,
-        order: int = 2,
-    ) -> None:
-        self.n_components = n_components
-        self.order = order
-        self.bandwidth = bandwidth
-        self.n_features = n_features
-        self.student = student
-        self.whiten = whiten
-        self.random_state = random_state
+    n_components: int = 1
+    bandwidth: float = 1.0
+    n_features: int = 24
+    student: bool = False
+    whiten: bool = True
+    random_state: Any = 0
+    order: int = 2
 
     def preflight(self, source: Source) -> Cost:
         """Check the settings, and return the memory that a fit on `source` needs."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import Any, Self
@@ -40,6 +40,7 @@ _OF_THE_COURSE = (
 )
 
 
+@dataclass(eq=False, repr=False)
 class OnlineSGD(Predicting, Staged):
     """A network with one hidden layer, trained by SGD that sees each sample once.
 
@@ -119,48 +120,26 @@ class OnlineSGD(Predicting, Staged):
     repeats = 1
     _dtypes = (np.float64, np.float32)
 
-    def __init__(
-        self,
-        width: int = 128,
-        batch_size: int | None = 8,
-        gradient_noise: float = 0.0,
-        step: float | None = None,
-        whiten: bool = True,
-        random_state: Any = 0,
-        *,
-        step_exponent: float = 0.0,
-        cooling: float = 0.3,
-        activation: str = "relu",
-        bias: bool = True,
-        frozen: bool = False,
-        unit_rows: bool = False,
-        start_norms: Sequence[float] = (3.0, 3.0),
-        standardise: bool = True,
-        ridge_share: float = 0.0,
-        loss: str = "square",
-        weight_decay: float = 0.0,
-        start_overlap: float | None = None,
-        subspace: Subspace | None = None,
-    ) -> None:
-        self.width = width
-        self.batch_size = batch_size
-        self.gradient_noise = gradient_noise
-        self.step = step
-        self.whiten = whiten
-        self.random_state = random_state
-        self.step_exponent = step_exponent
-        self.cooling = cooling
-        self.activation = activation
-        self.bias = bias
-        self.frozen = frozen
-        self.unit_rows = unit_rows
-        self.start_norms = start_norms
-        self.standardise = standardise
-        self.ridge_share = ridge_share
-        self.loss = loss
-        self.weight_decay = weight_decay
-        self.start_overlap = start_overlap
-        self.subspace = subspace
+    width: int = 128
+    batch_size: int | None = 8
+    gradient_noise: float = 0.0
+    step: float | None = None
+    whiten: bool = True
+    random_state: Any = 0
+    _: KW_ONLY
+    step_exponent: float = 0.0
+    cooling: float = 0.3
+    activation: str = "relu"
+    bias: bool = True
+    frozen: bool = False
+    unit_rows: bool = False
+    start_norms: Sequence[float] = (3.0, 3.0)
+    standardise: bool = True
+    ridge_share: float = 0.0
+    loss: str = "square"
+    weight_decay: float = 0.0
+    start_overlap: float | None = None
+    subspace: Subspace | None = None
 
     @property
     def network_(self) -> Network:  # type: ignore[override]
@@ -307,7 +286,15 @@ class OnlineSGD(Predicting, Staged):
         return math.ceil(self.ridge_share * source.n)
 
 
-class ReusedSGD(OnlineSGD):
+@dataclass(eq=False, repr=False)
+class _Repeating:
+    """As the last base of `ReusedSGD`, this puts its own parameter first."""
+
+    repeats: int = 4
+
+
+@dataclass(eq=False, repr=False)
+class ReusedSGD(OnlineSGD, _Repeating):
     """`OnlineSGD` that takes several steps on each batch before it moves on to the next.
 
     A later step sees weights that already depend on the batch's labels, so it is not linear
@@ -328,48 +315,6 @@ class ReusedSGD(OnlineSGD):
 
     label = "SGD, batches reused"
     csq = False
-
-    def __init__(
-        self,
-        repeats: int = 4,
-        width: int = 128,
-        batch_size: int | None = 8,
-        gradient_noise: float = 0.0,
-        step: float | None = None,
-        whiten: bool = True,
-        random_state: Any = 0,
-        *,
-        step_exponent: float = 0.0,
-        cooling: float = 0.3,
-        activation: str = "relu",
-        bias: bool = True,
-        frozen: bool = False,
-        unit_rows: bool = False,
-        start_norms: Sequence[float] = (3.0, 3.0),
-        standardise: bool = True,
-        ridge_share: float = 0.0,
-        loss: str = "square",
-        weight_decay: float = 0.0,
-        start_overlap: float | None = None,
-        subspace: Subspace | None = None,
-    ) -> None:
-        super().__init__(
-            *(width, batch_size, gradient_noise, step, whiten, random_state),
-            step_exponent=step_exponent,
-            cooling=cooling,
-            activation=activation,
-            bias=bias,
-            frozen=frozen,
-            unit_rows=unit_rows,
-            start_norms=start_norms,
-            standardise=standardise,
-            ridge_share=ridge_share,
-            loss=loss,
-            weight_decay=weight_decay,
-            start_overlap=start_overlap,
-            subspace=subspace,
-        )
-        self.repeats = repeats
 
     def _check(self) -> None:
         checks.whole("repeats", self.repeats, least=2)

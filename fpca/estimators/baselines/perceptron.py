@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ _BATCH_SIZE = 128
 _PROGRESS = 0.97  # the factor by which a cycle must lower the error for another to follow
 
 
+@dataclass(eq=False, repr=False)
 class Perceptron(Predicting):
     """A ReLU perceptron (Rumelhart, Hinton and Williams, 1986) for tables with few or noisy rows.
 
@@ -53,19 +55,11 @@ class Perceptron(Predicting):
     label = "Perceptron"
     csq = False
 
-    def __init__(
-        self,
-        widths: Sequence[int] = (64, 64),
-        learning_rate: float = 0.01,
-        weight_decays: Sequence[float] = (0.3, 3.0),
-        whiten: bool | str = "scale",
-        random_state: Any = 0,
-    ) -> None:
-        self.widths = widths
-        self.learning_rate = learning_rate
-        self.weight_decays = weight_decays
-        self.whiten = whiten
-        self.random_state = random_state
+    widths: Sequence[int] = (64, 64)
+    learning_rate: float = 0.01
+    weight_decays: Sequence[float] = (0.3, 3.0)
+    whiten: bool | str = "scale"
+    random_state: Any = 0
 
     def preflight(self, source: Source) -> Cost:
         """Check the settings, and return the memory that a fit on `source` needs."""

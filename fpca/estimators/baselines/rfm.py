@@ -32,6 +32,7 @@ _PLATEAU = 0.7  # of the loss of a constant, above which the directions may not 
 _PATIENCE, _PROGRESS = 6, 0.98  # a runner stops after so many steps without this gain
 
 
+@dataclass(eq=False, repr=False)
 class RFM(Predicting, Projecting):
     """The recursive feature machine of Radhakrishnan, Beaglehole, Pandit and Belkin (2024).
 
@@ -73,23 +74,13 @@ class RFM(Predicting, Projecting):
     label = "RFM"
     csq = False
 
-    def __init__(
-        self,
-        kernels: Sequence[str] = ("laplace", "rbf"),
-        powers: Sequence[float] = (1.0, 0.5),
-        steps: int = 40,
-        landmarks: int = 2000,
-        n_components: int | None = None,
-        whiten: bool | str = True,
-        random_state: Any = 0,
-    ) -> None:
-        self.kernels = kernels
-        self.powers = powers
-        self.steps = steps
-        self.landmarks = landmarks
-        self.n_components = n_components
-        self.whiten = whiten
-        self.random_state = random_state
+    kernels: Sequence[str] = ("laplace", "rbf")
+    powers: Sequence[float] = (1.0, 0.5)
+    steps: int = 40
+    landmarks: int = 2000
+    n_components: int | None = None
+    whiten: bool | str = True
+    random_state: Any = 0
 
     def preflight(self, source: Source) -> Cost:
         """Check the settings, and return the memory that a fit on `source` needs."""

@@ -32,6 +32,7 @@ _AGREEMENT = 0.25  # the relative square difference within which two starts agre
 _DRAWS, _BLOCK = 128, 512
 
 
+@dataclass(eq=False, repr=False)
 class BayesAMP(RegressorMixin, Told, Staged):  # type: ignore[misc]
     """Approximate message passing that is told the link and the noise.
 
@@ -79,25 +80,14 @@ class BayesAMP(RegressorMixin, Told, Staged):  # type: ignore[misc]
 
     label = "Message passing, told the link"
 
-    def __init__(
-        self,
-        link: Any = None,
-        noise: float | LabelNoise = 0.0,
-        n_components: int | None = None,
-        starts: int = 8,
-        steps: int = 500,
-        whiten: bool = True,
-        random_state: Any = 0,
-        draw: Any = None,
-    ) -> None:
-        self.link = link
-        self.noise = noise
-        self.n_components = n_components
-        self.starts = starts
-        self.steps = steps
-        self.whiten = whiten
-        self.random_state = random_state
-        self.draw = draw
+    link: Any = None
+    noise: float | LabelNoise = 0.0
+    n_components: int | None = None
+    starts: int = 8
+    steps: int = 500
+    whiten: bool = True
+    random_state: Any = 0
+    draw: Any = None
 
     def predict(self, X: ArrayLike) -> Array:
         """Return the posterior mean of the clean label of each row of X."""

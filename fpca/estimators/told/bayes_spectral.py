@@ -1,6 +1,7 @@
 """Message passing, linearised at zero overlap: a spectral method with a matrix for a filter."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ _LEAST_VARIANCE = 0.01  # of z given y; a smaller one widens the spectrum, which
 _DENSE = 32  # up to this size an operator is too small for Lanczos
 
 
+@dataclass(eq=False, repr=False)
 class BayesSpectral(Told):
     """The spectral method that is meant to see a known link from its weak threshold on.
 
@@ -55,21 +57,12 @@ class BayesSpectral(Told):
 
     label = "Linearised message passing, told the link"
 
-    def __init__(
-        self,
-        link: Any = None,
-        noise: float | LabelNoise = 0.0,
-        n_components: int | None = None,
-        whiten: bool = True,
-        random_state: Any = 0,
-        draw: Any = None,
-    ) -> None:
-        self.link = link
-        self.noise = noise
-        self.n_components = n_components
-        self.whiten = whiten
-        self.random_state = random_state
-        self.draw = draw
+    link: Any = None
+    noise: float | LabelNoise = 0.0
+    n_components: int | None = None
+    whiten: bool = True
+    random_state: Any = 0
+    draw: Any = None
 
     def _fit(self, rows: Rows) -> None:
         model, rng, X, d = self._model(rows), self._rng(), rows.X, rows.d
