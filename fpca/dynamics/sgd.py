@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fpca.core.network import Network
+from fpca.core.source import Source
 from fpca.dynamics.course import Course
 from fpca.dynamics.folding import Folding
 from fpca.numerics.types import Array
@@ -16,14 +16,6 @@ PIECE = 2**20
 """The most entries of X, or of the noise, that the loop gets at once, unless one step has more."""
 _WORK = 2**32  # products in one call of the loop, which no signal can interrupt
 _TINY_STEP = 1e-5  # below this, single precision would round a part of each update away
-
-
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    """A copy of the `weights` of every run after so many `steps`, as `loop.Weights` holds them."""
-
-    steps: int
-    weights: Any
 
 
 class Reader:
@@ -49,6 +41,16 @@ class Reader:
         if not len(self._y):
             self._X, self._y = next(self._blocks)
         return len(self._y)
+
+    def label_moments(self, source: Source) -> tuple[float, float]:
+        """Return the mean and the standard deviation of the first blocks whose labels differ."""
+        first = None
+        for start in range(0, source.n, source.block_rows):
+            _, y = self.take(min(source.block_rows, source.n - start))
+            first = y if first is None else first
+            if np.ptp(labels := np.concatenate([first, y])):
+                return float(labels.mean()), float(labels.std())
+        raise ValueError("The labels y are constant, so they depend on no direction.")
 
 
 class Runs:
@@ -100,11 +102,11 @@ class Runs:
         self._steps, self._losses = 0, np.zeros(runs)
         self._load()
 
-    def through(self, stages: Iterable[int]) -> Iterator[Snapshot]:
-        """Make the pass, and yield the runs at each of these steps until all have diverged."""
+    def through(self, stages: Iterable[int]) -> Iterator[tuple[int, Any]]:
+        """Yield each of these steps with a copy of the runs' `Weights`, until all have diverged."""
         for step in stages:
             self._advance(step)
-            yield self._snapshot()
+            yield self._steps, self._snapshot()
             if not _are_finite(self._weights).any():
                 return
 
@@ -113,14 +115,14 @@ class Runs:
         is_stable = _are_finite(self._weights) & np.isfinite(self._losses)
         return int(np.where(is_stable, self._losses, np.inf).argmin())
 
-    def network(self, run: int, state: Snapshot) -> Network | None:
-        """Return the network that gives y in one `run` of a `state`, or None if it diverged.
+    def network(self, run: int, weights: Any) -> Network | None:
+        """Return the network that gives y in one `run` of `weights`, or None if it diverged.
 
         That of a simulation reads the coordinates of `Folding.frame`.
         """
-        if not _are_finite(state.weights)[run]:
+        if not _are_finite(weights)[run]:
             return None
-        course, (W, b, a, c, _) = self._course, (part[run] for part in state.weights)
+        course, (W, b, a, c, _) = self._course, (part[run] for part in weights)
         W = self._folding.framed(W[:, : self._columns]) if self._folding else W[:, : self._columns]
         return Network([W, a], [b, c], course.start.activation).scaled(course.scale, course.mean)
 
@@ -139,7 +141,7 @@ class Runs:
                 with np.errstate(over="ignore", invalid="ignore"):
                     self._losses += np.square(self._errors[:, judged], dtype=float).sum(axis=1)
 
-    def _snapshot(self) -> Snapshot:
+    def _snapshot(self) -> Any:
         weights = self._copy()
         if self._course.n <= self._course.batch_size:  # a step on a copy finds the present loss
             ahead, rule = self._copy(), self._rule._replace(gradient_noise=0.0)
@@ -147,7 +149,7 @@ class Runs:
             weights.loss[:] = ahead.loss
         elif not self._steps:
             weights.loss[:] = math.nan
-        return Snapshot(self._steps, weights)
+        return weights
 
     def _copy(self) -> Any:
         return self._weights._make(part.copy() for part in self._weights)

@@ -14,9 +14,9 @@ from fpca.core.network import Network
 from fpca.core.predictor import Predictor
 from fpca.core.source import Blocks, Latent, Rows, Source
 from fpca.core.subspace import Subspace
-from fpca.dynamics.course import Course
+from fpca.dynamics.course import Course, random_layers, tilted
 from fpca.dynamics.folding import Folding
-from fpca.dynamics.sgd import PIECE, Reader, Runs, Snapshot
+from fpca.dynamics.sgd import PIECE, Reader, Runs
 from fpca.dynamics.stages import stages
 from fpca.estimators.base import Predicting, Staged
 from fpca.estimators.baselines.kernel import Ridge
@@ -29,15 +29,8 @@ _STEPS = 2.0 ** np.arange(-8, -1)
 _JUDGED = 0.1  # the last share of the pass, on which the step sizes are compared
 _MOST = {"gradient_noise": 1000, "step_exponent": 8, "cooling": 1, "ridge_share": 1}
 _MOST |= {"weight_decay": 10**6}
-_OF_THE_COURSE = (
-    "gradient_noise",
-    "cooling",
-    "bias",
-    "frozen",
-    "unit_rows",
-    "loss",
-    "weight_decay",
-)
+_FLAGS = ("bias", "frozen", "unit_rows")
+_OF_THE_COURSE = (*_FLAGS, "gradient_noise", "cooling", "loss", "weight_decay")
 
 
 @dataclass(eq=False, repr=False)
@@ -195,7 +188,7 @@ class OnlineSGD(Predicting, Staged):
             value = getattr(self, name)
             if not (isinstance(value, Real) and 0 <= float(value) <= most):
                 raise ValueError(f"{name} must be a number from 0 to {most}, not {value!r}.")
-        for name in ("bias", "frozen", "unit_rows", "standardise"):
+        for name in (*_FLAGS, "standardise"):
             if getattr(self, name) not in (True, False):
                 raise ValueError(f"{name} must be true or false, not {getattr(self, name)!r}.")
         if self.loss not in ("square", "correlation"):
@@ -230,27 +223,27 @@ class OnlineSGD(Predicting, Staged):
             short = replace(course, start=course.start.after(frame[: folding.fixed].T))
         reader, judges = Reader(blocks()), _late(rows) if self.step is None else None
         runs = Runs(short, self._sizes(rows.d), reader, rng, judges, folding)
-        states: Iterable[Snapshot] = runs.through(stages(course.steps) if every else [course.steps])
+        states: Iterable[Any] = runs.through(stages(course.steps) if every else [course.steps])
         if self.step is None:  # which run to show is known only at the end
             states = list(states)
         best = runs.best()
         self.step_ = float(runs.sizes[best])
         is_all = not (self._whitening or self.ridge_share)
         self.course_ = replace(course, step=self.step_) if is_all else None
-        for state in states:
-            network = runs.network(best, state)
+        for steps, weights in states:
+            network = runs.network(best, weights)
             constant = Network.constant(course.mean, rows.d if frame is None else len(frame))
-            loss = float(state.weights.loss[best]) * course.scale**2 if network else math.inf
-            self._show(network or constant, frame, course.seen(state.steps), loss)
+            loss = float(weights.loss[best]) * course.scale**2 if network else math.inf
+            self._show(network or constant, frame, course.seen(steps), loss)
             self.stop_reason_ = None if network else "diverged"
-            yield state.steps
+            yield steps
         if network and self.ridge_share:
             X, y = reader.take(rows.n - course.n)
             if folding:  # the short rows belong to a block of steps, and ridge needs whole ones
                 X = np.c_[X[:, : folding.k], rng.normal(size=(len(y), network.inputs - folding.k))]
             network = _with_ridge(network, X, y)
             self._show(network, frame, rows.n, float(np.mean((network(X) - y) ** 2)))
-            yield state.steps + 1
+            yield steps + 1
 
     def _show(self, network: Network, frame: Array | None, seen: int, loss: float) -> None:
         if self._whitening:
@@ -259,16 +252,13 @@ class OnlineSGD(Predicting, Staged):
         self.n_samples_seen_, self.training_mse_ = seen, loss
 
     def _course(self, source: Source, reader: Reader, rng: np.random.Generator) -> Course:
-        n, d, width = source.n - self._for_ridge(source), source.d, int(self.width)
+        n, d = source.n - self._for_ridge(source), source.d
         batch = n if self.batch_size is None else int(self.batch_size)
-        first, second = (norm / math.sqrt(width) for norm in self.start_norms)
-        hidden = rng.normal(0, first / math.sqrt(d), (width, d))
-        if self.unit_rows:
-            hidden /= np.linalg.norm(hidden, axis=1, keepdims=True)
+        hidden, output = random_layers(int(self.width), d, self.start_norms, self.unit_rows, rng)
         if self.start_overlap is not None and self.subspace:
-            hidden = _tilted(hidden, self.subspace, self.start_overlap)
-        start = Network([hidden, second * (-1.0) ** np.arange(width)], None, self.activation)
-        mean, scale = _label_moments(source, reader) if self.standardise else (0.0, 1.0)
+            hidden = tilted(hidden, self.subspace, self.start_overlap)
+        start = Network([hidden, output], None, self.activation)
+        mean, scale = reader.label_moments(source) if self.standardise else (0.0, 1.0)
         rule = {name: getattr(self, name) for name in _OF_THE_COURSE}
         return Course(start, mean, scale, n, self._sizes(d)[0], batch, int(self.repeats), **rule)
 
@@ -319,28 +309,6 @@ class ReusedSGD(OnlineSGD, _Repeating):
     def _check(self) -> None:
         checks.whole("repeats", self.repeats, least=2)
         super()._check()
-
-
-def _label_moments(source: Source, reader: Reader) -> tuple[float, float]:
-    """Return the mean and the standard deviation of the first blocks whose labels differ."""
-    first = None
-    for start in range(0, source.n, source.block_rows):
-        _, y = reader.take(min(source.block_rows, source.n - start))
-        first = y if first is None else first
-        if np.ptp(labels := np.concatenate([first, y])):
-            return float(labels.mean()), float(labels.std())
-    raise ValueError("The labels y are constant, so they depend on no direction.")
-
-
-def _tilted(rows: Array, subspace: Subspace, overlap: float) -> Array:
-    """Return the `rows` turned towards the `subspace` until their squared cosine is `overlap`."""
-    parts = np.abs(subspace.coordinates(rows)) @ subspace.basis, subspace.reject(rows)
-    inside, outside = (part / _lengths(part).clip(1e-300) for part in parts)
-    return _lengths(rows) * (math.sqrt(overlap) * inside + math.sqrt(1 - overlap) * outside)
-
-
-def _lengths(rows: Array) -> Array:
-    return np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 def _late(source: Source) -> Callable[[Array], Array]:
