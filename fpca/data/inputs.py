@@ -56,13 +56,7 @@ class Gaussian(InputLaw):
 
 @dataclass(frozen=True)
 class Correlated(InputLaw):
-    """The Gaussian law whose covariance is Σᵢⱼ = `rho`^|i − j|.
-
-    Parameters
-    ----------
-    rho
-        The correlation of neighbouring coordinates, strictly between −1 and 1.
-    """
+    """The Gaussian law whose covariance is Σᵢⱼ = `rho`^|i − j|, where −1 < `rho` < 1."""
 
     is_gaussian = True
     rho: float = 0.5
@@ -99,10 +93,7 @@ class Correlated(InputLaw):
 class PowerLaw(InputLaw):
     """The Gaussian law of independent coordinates, the i-th with a variance ∝ i^−`exponent`.
 
-    Parameters
-    ----------
-    exponent
-        How fast the variances fall. It is at least 0 and less than 10.
+    The exponent is at least 0 and less than 10.
     """
 
     is_gaussian = True
@@ -198,13 +189,7 @@ class Uniform(InputLaw):
 
 @dataclass(frozen=True)
 class Student(InputLaw):
-    """The law of independent coordinates, each Student's t with `dof` degrees of freedom.
-
-    Parameters
-    ----------
-    dof
-        The degrees of freedom, above 2. The fewer they are, the heavier the tails.
-    """
+    """The law of independent coordinates, each Student's t with `dof` > 2 degrees of freedom."""
 
     dof: float = 5.0
 

@@ -56,13 +56,7 @@ class LaplaceNoise(NoiseLaw):
 
 @dataclass(frozen=True)
 class StudentNoise(NoiseLaw):
-    """Student's t with `dof` degrees of freedom, scaled to variance 1.
-
-    Parameters
-    ----------
-    dof
-        The degrees of freedom, above 2. The fewer they are, the heavier the tails.
-    """
+    """Student's t with `dof` > 2 degrees of freedom, scaled to variance 1."""
 
     dof: float = 3.0
 

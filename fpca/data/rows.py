@@ -17,12 +17,7 @@ from fpca.teachers import Teacher
 class Drawn(Source):
     """A source of n training samples of a task. Nothing is drawn until it is asked for.
 
-    It takes the parameters of `Stream`.
-
-    Attributes
-    ----------
-    drawing_seconds
-        The time spent drawing, which is no part of an estimator's own time.
+    It takes the parameters of `Stream`. Its `drawing_seconds` are no part of an estimator's time.
     """
 
     def __init__(

@@ -86,14 +86,7 @@ class Synthetic(Task):
     Where the inputs are not isotropic, the teacher keeps its subspace, and its coordinates are
     rescaled to have covariance I. So the link keeps its Hermite coefficients and moments.
 
-    Parameters
-    ----------
-    teacher
-        The function to learn.
-    inputs
-        The law of x, by default N(0, I).
-    noise
-        What happens to the training labels, by default nothing.
+    By default the `inputs` are N(0, I), and there is no `noise`.
     """
 
     teacher: Teacher
@@ -250,16 +243,8 @@ def test_scores(
     error is the share of wrong signs, where a prediction of exactly zero is half wrong. For random
     labels it is the chance of a wrong sign, which even F itself cannot bring to zero.
 
-    Parameters
-    ----------
-    task
-        Gives the test rows. A teacher stands for its task on N(0, I).
-    predict
-        Takes rows of shape (n, d) and returns n numbers.
-    rng
-        Draws the test rows.
-    subspace
-        If given, `predict` must depend on x through it alone. This saves time at large d.
+    The test rows come from the `task`, for which a teacher may stand, and `rng` draws them. If
+    `predict` depends on x through a `subspace` alone, giving that saves time at large d.
     """
     task = as_task(task)
     return scores_on(task, task.test_rows(rng, subspace), predict)

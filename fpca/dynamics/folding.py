@@ -29,16 +29,9 @@ _BLOCK = 8  # the fewest rows between two folds. With more units, there is a row
 class Folding:
     """The columns in which some `runs` of one `width` are simulated, side by side.
 
-    Parameters
-    ----------
-    d, k
-        The dimension of the inputs, and that of the subspace on which the labels depend.
-    width, runs
-        The number of units in each run, and the number of runs, which share their start.
-    batch, repeats
-        The number of rows in a batch, and of steps on it.
-    is_noisy
-        Whether each step adds a Gaussian vector to each unit.
+    The inputs have `d` dimensions, of which the labels depend on `k`. The runs share their start,
+    and take `repeats` steps on each `batch` of rows. If SGD `is_noisy`, each step adds a Gaussian
+    vector to each unit.
     """
 
     d: int

@@ -98,26 +98,14 @@ def learn(
     activate: Any,
     work: Any,
 ) -> None:
-    """Take steps in each run, in place.
+    """Take steps in each run of `weights`, in place, each with its own one of the step `sizes`.
 
-    Parameters
-    ----------
-    weights, sizes, rule
-        The runs, the step size of each, and what they share.
-    X, y
-        Whole batches of the pass.
-    noise
-        The normals of each step that is taken, if the gradients are noisy.
-    errors
-        Gets each run's error on each row, before it was learned from.
-    steps
-        The first step, the one after the last, and the number in the pass of the first row of X.
-    folding
-        The steps between two folds, or 0, and the number of columns that a fold leaves alone.
-    activate
-        The compiled activation.
-    work
-        Two arrays with an entry for each row of a batch and each unit, and one for the units alone.
+    X and y are whole batches, and `errors` gets each run's error on each row before it was learned
+    from. `noise` holds the normals of each step, if the gradients are noisy. `steps` holds the
+    first step, the one after the last, and the number in the pass of the first row of X. `folding`
+    holds the steps between two folds, or 0, and the number of columns that a fold leaves alone.
+    `work` is two arrays with an entry for each row of a batch and each unit, and one for the units
+    alone.
     """
     (first, last, offset), (period, fixed) = steps, folding
     start = first

@@ -56,20 +56,9 @@ class Reader:
 class Runs:
     """Runs of one `course` that differ only in their step size, side by side on the same samples.
 
-    Parameters
-    ----------
-    course
-        What the runs share. In a simulation, its start is given in the fixed columns.
-    sizes
-        The step size of each run.
-    reader
-        The samples.
-    rng
-        The source of the noise on the gradients.
-    judges
-        Takes the numbers of some rows, and says which of them count towards `best`.
-    folding
-        The layout of the rows, if they are the short ones of a simulation.
+    `sizes` holds the step sizes, and `rng` draws the noise on the gradients. `judges` takes the
+    numbers of some rows, and says which of them count towards `best`. A simulation has a `folding`,
+    and its start is given in the fixed columns.
     """
 
     def __init__(

@@ -1,4 +1,9 @@
-"""Teachers: the functions that give each input its clean label."""
+"""Teachers: the functions that give each input its clean label.
+
+A function that makes a teacher takes the dimension `d` of the inputs, and a generator `rng` that
+draws the teacher's subspace and any weights. An `activation` is 'relu', 'tanh', 'erf', 'gelu' or a
+formula in u.
+"""
 
 from fpca.teachers.embedding import embed
 from fpca.teachers.file import from_file

@@ -43,10 +43,8 @@ def embed(
         A `Network`, or any function from rows of shape (n, k) to n numbers, each of which depends
         on its own row alone. A subclass of `Network` counts as a function: it is called as it
         stands, and its weights are not read.
-    d
-        The dimension of the inputs.
-    rng
-        Draws the frame.
+    d, rng
+        The dimension of the inputs, and the generator that draws the frame.
     k
         The number of coordinates that the link reads. A network knows its own.
     draw

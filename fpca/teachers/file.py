@@ -74,10 +74,8 @@ def from_file(
 
     Parameters
     ----------
-    d
-        The dimension of the inputs. A network with fewer inputs is placed by a random frame.
-    rng
-        Draws that frame.
+    d, rng
+        A network with fewer than d inputs is placed in R^d by a frame that `rng` draws.
     path
         An `.npz` or `.safetensors` file, or a PyTorch state dict.
     activation

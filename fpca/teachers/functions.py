@@ -23,17 +23,8 @@ def formula(
 ) -> Teacher:
     """Return the teacher of any link.
 
-    Parameters
-    ----------
-    d
-        The dimension of the inputs.
-    rng
-        Draws the teacher's subspace.
-    link
-        A `Formula` in z1, z2, … as text, a function that takes one array for each coordinate, or a
-        `Network`.
-    scaled
-        Whether to scale the link to E F² = 1.
+    The `link` is a `Formula` in z1, z2, … as text, a function that takes one array for each
+    coordinate, or a `Network`. If it is `scaled`, then E F² = 1.
     """
     if hasattr(link, "inputs") and callable(link):
         return embed(link, d, rng, scaled=scaled)
@@ -59,18 +50,9 @@ def formula(
 
 
 def hermite(d: int, rng: np.random.Generator, order: int = 3) -> Teacher:
-    """Return the teacher He_q(z), the probabilists' Hermite polynomial of degree q = `order`.
+    """Return the teacher He_q(z), the probabilists' Hermite polynomial of degree q = `order` ≤ 12.
 
     Its information exponent is q (Ben Arous, Gheissari and Jagannath, 2021), and k = 1.
-
-    Parameters
-    ----------
-    d
-        The dimension of the inputs.
-    rng
-        Draws the teacher's subspace.
-    order
-        The degree q, from 1 to 12.
     """
     q = _order(order)
 
@@ -82,35 +64,16 @@ def hermite(d: int, rng: np.random.Generator, order: int = 3) -> Teacher:
 
 
 def product(d: int, rng: np.random.Generator, order: int = 2) -> Teacher:
-    """Return the teacher z₁z₂⋯z_k, with k = `order`.
-
-    Parameters
-    ----------
-    d
-        The dimension of the inputs.
-    rng
-        Draws the teacher's subspace.
-    order
-        The number of coordinates k, from 1 to 12.
-    """
+    """Return the teacher z₁z₂⋯z_k, with k = `order` ≤ 12."""
     k = _order(order)
     words = f"product of {k} coordinates"
     return embed(lambda z: z.prod(axis=1), d, rng, k=k, mean=0, second_moment=1, description=words)
 
 
 def staircase(d: int, rng: np.random.Generator, order: int = 3) -> Teacher:
-    """Return the teacher z₁ + z₁z₂ + … + z₁⋯z_k, with k = `order`.
+    """Return the teacher z₁ + z₁z₂ + … + z₁⋯z_k, with k = `order` ≤ 12.
 
     Each term reveals one more direction (Abbe, Boix-Adserà and Misiakiewicz, 2022).
-
-    Parameters
-    ----------
-    d
-        The dimension of the inputs.
-    rng
-        Draws the teacher's subspace.
-    order
-        The number of coordinates k, from 1 to 12.
     """
     k = _order(order)
 
@@ -121,17 +84,7 @@ def staircase(d: int, rng: np.random.Generator, order: int = 3) -> Teacher:
 
 
 def sign_product(d: int, rng: np.random.Generator, order: int = 2) -> Teacher:
-    """Return the teacher sign(z₁z₂⋯z_k), with k = `order`, whose labels are ±1.
-
-    Parameters
-    ----------
-    d
-        The dimension of the inputs.
-    rng
-        Draws the teacher's subspace.
-    order
-        The number of coordinates k, from 1 to 12.
-    """
+    """Return the teacher sign(z₁z₂⋯z_k), with k = `order` ≤ 12, whose labels are ±1."""
     k = _order(order)
 
     def link(z: Array) -> Array:
@@ -142,15 +95,7 @@ def sign_product(d: int, rng: np.random.Generator, order: int = 2) -> Teacher:
 
 
 def door(d: int, rng: np.random.Generator) -> Teacher:
-    """Return the teacher sign(|z| − 0.6745), whose labels are ±1 (Barbier et al., 2019).
-
-    Parameters
-    ----------
-    d
-        The dimension of the inputs.
-    rng
-        Draws the teacher's subspace.
-    """
+    """Return the teacher sign(|z| − 0.6745), whose labels are ±1 (Barbier et al., 2019)."""
 
     def link(z: Array) -> Array:
         return np.copysign(1.0, np.abs(z[:, 0]) - _MEDIAN_MAGNITUDE)
@@ -163,18 +108,7 @@ def masked(d: int, rng: np.random.Generator, order: int = 3, mask: int = 4) -> T
     """Return the teacher sign(z₁⋯z_q)·He_m(z_{q+1}), with q = `order`, m = `mask` and k = q + 1.
 
     Its information leap is q + m. The size of a label reveals the last direction, and so a method
-    that filters the labels meets only the order q.
-
-    Parameters
-    ----------
-    d
-        The dimension of the inputs.
-    rng
-        Draws the teacher's subspace.
-    order
-        The number q of coordinates in the sign, from 1 to 12.
-    mask
-        The degree m of the Hermite polynomial, from 1 to 12.
+    that filters the labels meets only the order q. Both q and m run from 1 to 12.
     """
     q, m = _order(order), checks.whole("teacher.mask", mask, most=MAX_ORDER)
 
@@ -188,16 +122,7 @@ def masked(d: int, rng: np.random.Generator, order: int = 3, mask: int = 4) -> T
 def logistic(d: int, rng: np.random.Generator, sharpness: float = 4.0) -> Teacher:
     """Return the teacher of random labels ±1, with P(y = 1) = sigmoid(`sharpness`·z) and k = 1.
 
-    Its link is E[y | z] = tanh(`sharpness`·z / 2).
-
-    Parameters
-    ----------
-    d
-        The dimension of the inputs.
-    rng
-        Draws the teacher's subspace.
-    sharpness
-        The norm of the logistic model's weights. The larger it is, the surer each label.
+    Its link is E[y | z] = tanh(`sharpness`·z / 2). The larger `sharpness` is, the surer each label.
     """
     slope = checks.positive("teacher.sharpness", sharpness) / 2
 

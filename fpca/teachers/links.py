@@ -26,18 +26,8 @@ Draw: TypeAlias = Callable[[Array, np.random.Generator], Array]
 class Function:
     """The link z ↦ factor · function(matrix · z), for a function that the user wrote.
 
-    Parameters
-    ----------
-    function
-        Takes rows and returns one real number for each.
-    inputs
-        The number of coordinates, k.
-    factor
-        The scale.
-    matrix
-        Gives the function's own coordinates. None stands for the identity.
-    name
-        What the function is called in a message.
+    It reads k = `inputs` coordinates, and a `matrix` of None is the identity. `name` is what the
+    function is called in a message.
     """
 
     function: Callable[..., Array]

@@ -18,32 +18,12 @@ _REDRAWS = 200
 
 
 def absolute(d: int, rng: np.random.Generator) -> Teacher:
-    """Return the teacher |z| = ReLU(z) + ReLU(−z) of phase retrieval, with k = 1.
-
-    Parameters
-    ----------
-    d
-        The dimension of the inputs.
-    rng
-        Draws the teacher's subspace.
-    """
+    """Return the teacher |z| = ReLU(z) + ReLU(−z) of phase retrieval, with k = 1."""
     return embed(Network([[[1], [-1]], [[1, 1]]]), d, rng, lipschitz=1, description="|z|")
 
 
 def shallow(d: int, rng: np.random.Generator, width: int = 4, activation: str = "relu") -> Teacher:
-    """Return a teacher of one hidden layer with Gaussian weights, with k = `width`.
-
-    Parameters
-    ----------
-    d
-        The dimension of the inputs.
-    rng
-        Draws the weights and the teacher's subspace.
-    width
-        The number of hidden units.
-    activation
-        'relu', 'tanh', 'erf', 'gelu' or a formula in u.
-    """
+    """Return a teacher of one hidden layer with Gaussian weights, with k = `width`."""
     return deep(d, rng, [checks.whole("teacher.width", width, most=MAX_WIDTH)], activation)
 
 
@@ -54,17 +34,6 @@ def deep(
 
     The weights are Gaussian with variance 1 / inputs, so that no layer saturates a smooth
     `activation`. The scale of a ReLU layer makes no difference, and its variance is 1.
-
-    Parameters
-    ----------
-    d
-        The dimension of the inputs.
-    rng
-        Draws the weights and the teacher's subspace.
-    widths
-        The number of units in each hidden layer.
-    activation
-        'relu', 'tanh', 'erf', 'gelu' or a formula in u.
     """
     sizes = checks.widths("teacher.widths", widths)
     shapes = list(zip([*sizes, 1], [sizes[0], *sizes], strict=True))
@@ -87,17 +56,6 @@ def committee(
     """Return the teacher φ(z₁) − φ(z₂) + φ(z₃) − …, with k = `width` and φ the `activation`.
 
     It is a soft committee machine (Saad and Solla, 1995) whose units alternate in sign.
-
-    Parameters
-    ----------
-    d
-        The dimension of the inputs.
-    rng
-        Draws the teacher's subspace.
-    width
-        The number of hidden units.
-    activation
-        'relu', 'tanh', 'erf', 'gelu' or a formula in u.
     """
     k = checks.whole("teacher.width", width, most=MAX_WIDTH)
     link = Network([np.eye(k), (-1.0) ** np.arange(k)], activation=activation)
@@ -110,16 +68,7 @@ def fan(d: int, rng: np.random.Generator, order: int = 4) -> Teacher:
     """Return a teacher of 2q ReLU units at equal angles in a plane, with alternating signs.
 
     Its Hermite coefficients of degree below q = `order` vanish, and k = 2 (Diakonikolas, Kane,
-    Kontonis and Zarifis, 2020).
-
-    Parameters
-    ----------
-    d
-        The dimension of the inputs.
-    rng
-        Draws the teacher's subspace.
-    order
-        The lowest degree q of its Hermite expansion. It must be 1 or even.
+    Kontonis and Zarifis, 2020). The order must be 1 or even, since any other gives zero.
     """
     q = _order("fan", order, most=MAX_WIDTH // 2)
     j = np.arange(1, 2 * q + 1)
@@ -132,16 +81,7 @@ def parity(d: int, rng: np.random.Generator, order: int = 4) -> Teacher:
     """Return a teacher with a ReLU unit for each corner w of the cube {±1}^k, of sign Π wᵢ.
 
     Its Hermite coefficients of degree below k = `order` vanish (Goel, Gollakota, Jin, Karmalkar
-    and Klivans, 2020).
-
-    Parameters
-    ----------
-    d
-        The dimension of the inputs.
-    rng
-        Draws the teacher's subspace.
-    order
-        The number of coordinates k. It must be 1 or even.
+    and Klivans, 2020). The order must be 1 or even, since any other gives zero.
     """
     k = _order("parity", order, most=int(math.log2(MAX_WIDTH)))
     corners = np.array(list(itertools.product((1.0, -1.0), repeat=k)))

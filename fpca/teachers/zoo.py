@@ -40,14 +40,7 @@ def random_link(d: int, rng: np.random.Generator, link: int | None = None) -> Te
     The family and k are uniform, except that a sum of two parts has k ≥ 2. The link is then drawn
     again until it is far from constant and its weakest direction matters.
 
-    Parameters
-    ----------
-    d
-        The dimension of the inputs. The link does not depend on it.
-    rng
-        Draws the link's number, and then the frame.
-    link
-        A number that fixes the link, whatever `rng` is.
+    A number for `link` fixes the link, which `rng` otherwise draws. It does not depend on `d`.
     """
     number = int(rng.integers(2**31))
     if link is not None:

@@ -1,4 +1,8 @@
-"""What the mathematics predicts: limits, population spectra, and the lemmas' bounds."""
+"""What the mathematics predicts: limits, population spectra, and the lemmas' bounds.
+
+Wherever a function takes `noise`, that is the standard deviation of Gaussian label noise, or any
+`LabelNoise`. A `cache` is a folder in which processes share their results, and is safe to delete.
+"""
 
 from fpca.theory.bounds import (
     anti_concentration_bound,

@@ -23,16 +23,8 @@ def remembered(
 ) -> Any:
     """Return the result of `compute`, which is called once for each question and link.
 
-    Parameters
-    ----------
-    question
-        Words that name the result, with all that it depends on besides the link.
-    teacher
-        The teacher. Its link and its `draw` are known by their values, whatever d is.
-    compute
-        Returns the result, as something that JSON can hold.
-    folder
-        Where processes share their results. It is safe to delete.
+    The `question` names the result and all that it depends on besides the link, which is known by
+    its values. Processes share their results in the `folder`, so JSON must be able to hold them.
     """
     rng = np.random.default_rng(0)
     probes = rng.standard_normal((_PROBES, teacher.k))

@@ -39,14 +39,8 @@ _LEAST_BLUR, _MOST_BLUR = 1e-3, 0.5
 class Known:
     """The directions that have been found.
 
-    Attributes
-    ----------
-    bases
-        For each estimate, a k × k rotation whose first `dim` rows span its V.
-    dim
-        The dimension of V.
-    error
-        About the angle by which one estimate's V is wrong.
+    For each estimate, `bases` holds a k × k rotation whose first `dim` rows span its V. That V is
+    wrong by about the angle `error`.
     """
 
     bases: Array
@@ -84,14 +78,8 @@ class Known:
 class MeasuredTensor:
     """What was measured of one tensor. Sizes are shares of the variance that z⊥ gives to h(y).
 
-    Attributes
-    ----------
-    size
-        Its squared norm along its strongest direction.
-    resolution
-        The largest `size` that a tensor of zeros could have been given.
-    known
-        V with the tensor's strong directions added, or None if it cannot be told from zero.
+    `size` is its squared norm along its strongest direction, and a tensor of zeros could have been
+    given up to `resolution`. `known` is V with its strong directions, or None if it may be zero.
     """
 
     size: float
@@ -106,18 +94,7 @@ class Coefficients:
     z_V is blurred by Gaussian noise that is much wider than that error. A convolution with a
     Gaussian has an inverse, so the blur makes no tensor zero that was not zero before.
 
-    Parameters
-    ----------
-    label
-        A function from rows of shape (n, k) to n labels, which may be random.
-    filters
-        The functions h.
-    known
-        V.
-    points
-        The number of labels to compute, a power of two.
-    rng
-        Fixes the points.
+    The `label` of a row may be random. It is computed at a number of `points` that is a power of 2.
     """
 
     def __init__(

@@ -92,14 +92,7 @@ class Precision:
 class FixedPoints:
     """Fixed points in the order of their n/d, which repeats along a jump.
 
-    Attributes
-    ----------
-    information
-        The link and the noise.
-    ratios, states
-        The n/d and the state of each point.
-    thresholds
-        For each direction, the n/d from which it is seen.
+    `ratios` holds the n/d of each point, and `thresholds` that from which each direction is seen.
     """
 
     information: Information
@@ -139,11 +132,6 @@ def evolve(information: Information) -> FixedPoints:
     fixed point among the seen directions. It then asks whether an unseen direction starts to grow
     on the way there. That happens if the seen ones reveal it, or if any small overlap with it
     would grow by itself. The n/d at which it happens is that direction's threshold.
-
-    Parameters
-    ----------
-    information
-        The link and the noise, with the draws from which each step is estimated.
     """
     k = information.k
     state = before = Precision(np.zeros(k), np.eye(k), 0)

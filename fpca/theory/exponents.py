@@ -102,13 +102,6 @@ def leaps(teacher: Teacher, cache: Path | None = None) -> Leaps:
 
     They come from calls of its link and of its `draw`, and depend on neither d nor the noise. A
     process computes them once for each link.
-
-    Parameters
-    ----------
-    teacher
-        Any teacher. Where its link cannot be measured finely enough, a leap is "unknown".
-    cache
-        A folder in which processes share their results. It is safe to delete.
     """
 
     def compute() -> dict[str, int | str]:

@@ -51,14 +51,7 @@ def best_filter(
 ) -> BestFilter:
     """Return the scalar filter that sees a teacher from the least n/d. See `BestFilter`.
 
-    Parameters
-    ----------
-    teacher
-        The teacher whose link the filter is told.
-    noise
-        The standard deviation of Gaussian label noise, or any `LabelNoise`.
-    size, seed
-        The number of quadrature points, and the seed that shifts them.
+    The parameters are those of `population`.
     """
     noise = as_label_noise(noise)
     rule, y = labelled_rule(teacher.sample, teacher.k, noise, size, seed)

@@ -34,14 +34,8 @@ _MORE_DRAWS = 8  # the factor on the draws where labels are random
 class Budget:
     """The size of one Monte Carlo estimate.
 
-    Attributes
-    ----------
-    rows
-        How many ω are drawn. Fewer than 32 serve only at zero overlap, where ω is 0.
-    draws
-        How many ξ are drawn for each ω.
-    cells
-        Into about how many cells the labels of each ω are cut.
+    It draws so many `rows` ω, and so many `draws` ξ for each, whose labels it cuts into about so
+    many `cells`. Fewer than 32 rows serve only at zero overlap, where ω is 0.
     """
 
     rows: int
@@ -53,12 +47,8 @@ class Budget:
 class Conditional:
     """The conditional mean E[φ(ξ) | y, ω] of some features φ, estimated twice.
 
-    Attributes
-    ----------
-    mass
-        The probability of each pair of ω and y, of shape (rows, labels).
-    first, second
-        The two independent estimates, each of shape (rows, labels, features).
+    `mass` is the probability of each pair of ω and y, of shape (rows, labels). The independent
+    estimates `first` and `second` have a further axis for the features.
     """
 
     mass: Array
@@ -86,16 +76,7 @@ class Conditional:
 class Information:
     """Monte Carlo estimates for one link, which reuse their draws from one overlap to the next.
 
-    Parameters
-    ----------
-    teacher
-        Gives the link, and the law of random labels.
-    noise
-        What happens to a label before it is seen.
-    seed
-        Fixes the draws.
-    coarseness
-        A power of two that divides the draws and the cells of every budget.
+    `coarseness` is a power of two that divides the draws and the cells of every budget.
     """
 
     def __init__(self, teacher: Teacher, noise: LabelNoise, seed: int, coarseness: int = 1) -> None:

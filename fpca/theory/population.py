@@ -80,14 +80,7 @@ def population(
 ) -> Population:
     """Return the joint law of the weight h(y) and the coordinates of x in U.
 
-    Parameters
-    ----------
-    teacher, filter
-        The teacher that gives y, and h.
-    noise
-        The standard deviation of Gaussian label noise, or any `LabelNoise`.
-    size, seed
-        The number of quadrature points, and the seed that shifts them.
+    The `filter` is h. `size` is the number of quadrature points, and `seed` shifts them.
     """
     return populations(teacher, noise, size, seed)(filter)
 

@@ -33,13 +33,6 @@ def optimal(
     and `statistical_overlap` and `statistical_test_loss` for a method of unlimited time.
     `optimal_curve` and `statistical_curve` hold rows of n/d, overlap and test loss. The result is
     empty for a teacher of more than 8 directions, and lacks a limit that the sampling cannot tell.
-
-    Parameters
-    ----------
-    ratio
-        n/d, the number of samples for each dimension.
-    teacher, noise, cache
-        As for `optimal_curve`.
     """
     if teacher.k > MAX_K:
         return {}
@@ -75,16 +68,8 @@ def optimal_curve(
     A process computes the curve once for each link and noise, whatever d and the frame are. It is
     one Monte Carlo estimate, whereas `limits` averages several.
 
-    Parameters
-    ----------
-    teacher
-        Any teacher with at most 8 directions.
-    noise
-        The standard deviation of Gaussian label noise, or any `LabelNoise`.
-    cache
-        A folder in which processes share their curves. It is safe to delete.
-    statistical
-        Whether the curve is for a method of unlimited time, and not for efficient ones.
+    The teacher may have at most 8 directions. The curve is for efficient methods or, if it is
+    `statistical`, for a method of unlimited time.
     """
     stored = _stored(checked(teacher), noise, cache, statistical)
     columns = stored["statistical" if statistical else "optimal"]
@@ -146,18 +131,7 @@ def amp_limit(
 
     The recursion starts from the overlap k/d of a random guess. Where the weak threshold is above
     zero, only that overlap sets a run moving, so the run's luck makes it rise earlier or later.
-    The result is empty for a teacher of more than 8 directions.
-
-    Parameters
-    ----------
-    teacher
-        The function that labels x ~ N(0, I).
-    n
-        The number of samples.
-    steps
-        The numbers of steps.
-    noise
-        The standard deviation of Gaussian label noise, or any `LabelNoise`.
+    The run has `n` samples. The result is empty for a teacher of more than 8 directions.
     """
     if teacher.k > MAX_K:
         return {}

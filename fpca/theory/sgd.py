@@ -48,16 +48,7 @@ def sgd_limit(
     All are NaN from where the solution diverges or becomes too costly to follow. The result is
     empty where the ODE does not apply, and `why_no_limit` then gives the reason.
 
-    Parameters
-    ----------
-    course
-        The start and the rule of the run, as `OnlineSGD` gives them in `course_`.
-    teacher
-        The function that labels x ~ N(0, I).
-    steps
-        The numbers of steps, in rising order.
-    noise
-        What happens to the training labels. A number stands for Gaussian noise.
+    The `course` is the `course_` of an `OnlineSGD`, and the `steps` must rise.
     """
     if why_no_limit(course, teacher):
         return {}

@@ -31,16 +31,10 @@ _STRIDE = 0.5  # in t, of the search for the first outlier
 
 @dataclass(frozen=True)
 class Outlier:
-    """An eigenvalue that has left the bulk.
+    """An `eigenvalue` of M_h that has left the bulk.
 
-    Attributes
-    ----------
-    eigenvalue
-        Its value in the spectrum of M_h.
-    gap
-        Its distance beyond the noise edge.
-    overlap
-        The squared length of its eigenvector's projection on U.
+    Its `gap` is its distance beyond the noise edge, and its `overlap` is the squared length of its
+    eigenvector's projection on U.
     """
 
     eigenvalue: float
@@ -74,16 +68,8 @@ def predicted_overlap(
 ) -> float | None:
     """Return the `overlap` that `Spectral` tends to, or None where the theory does not apply.
 
-    It applies to Gaussian inputs, and to a single filter that is bounded above.
-
-    Parameters
-    ----------
-    teacher, filter, n
-        The teacher, the filter and the number of samples.
-    noise
-        The standard deviation of Gaussian label noise, or any `LabelNoise`.
-    n_components
-        How many directions are asked for. The default is the teacher's k.
+    It applies to Gaussian inputs, and to a single `filter` that is bounded above. From `n` samples,
+    the method is asked for `n_components` directions, which are by default the teacher's k.
     """
     filters = members(filter)
     if len(filters) > 1 or teacher.k > MAX_K:

@@ -66,10 +66,8 @@ class AdamW(Predicting, Staged):
 
     Attributes
     ----------
-    network_
-        The learned `Network`, whose `activation` is the chosen one.
-    predictor_
-        The same function, as a `Predictor`.
+    network_, predictor_
+        The learned function, as a `Network` with the chosen `activation`, and as a `Predictor`.
     learning_rate_, weight_decay_
         The settings of that network's last cycle.
     steps_

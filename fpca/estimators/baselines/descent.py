@@ -29,20 +29,9 @@ _LINK_CAN_INTERPOLATE = 640  # rows
 class JudgedFit:
     """A trained student, with what is needed to compare it with others.
 
-    Attributes
-    ----------
-    student
-        The function, in the form that training left.
-    directions
-        The orthonormal directions that it reads, from the most used to the least.
-    link
-        The same function of the coordinates along `directions`.
-    slopes
-        The link's mean square derivative along each direction.
-    loss
-        The square loss expected on fresh rows.
-    score
-        The loss with a charge for each direction and for the link's size. It ranks fits.
+    It reads the orthonormal `directions`, the most used first. `link` is the same function of those
+    coordinates, with the mean square derivatives `slopes`. `loss` is expected on fresh rows, and
+    `score`, which ranks fits, adds a charge for each direction and for the link's size.
     """
 
     student: Projected
@@ -54,18 +43,9 @@ class JudgedFit:
 
 
 class Descent:
-    """Trains students on one set of rows.
+    """Trains students on the white rows of a `problem`, until the expected loss is at the `goal`.
 
-    Parameters
-    ----------
-    problem
-        White rows, and their labels.
-    goal
-        The expected loss at which training stops.
-    rng
-        The source of random links.
-    hold_out
-        Whether some rows are kept from training, to judge the fits.
+    With `hold_out`, some rows are kept from training, to judge the fits.
     """
 
     def __init__(

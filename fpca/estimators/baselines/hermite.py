@@ -23,14 +23,8 @@ class Hermite(SubspaceEstimator):
     ----------
     order
         q, from 2 to 8. Order 2 is the lecture's attempt 1.
-    n_components
-        The number of directions to find.
-    student
-        Whether to fit a small network on those directions, so that the model can predict.
-    whiten
-        Whether to make X white first. Without it, X must be standard Gaussian.
-    random_state
-        The seed of the student.
+    n_components, student, whiten, random_state
+        As in `SIR`.
 
     Attributes
     ----------

@@ -124,27 +124,12 @@ class SAVE(Sliced):
     """Sliced average variance estimation (Cook and Weisberg, 1991).
 
     It finds the directions along which the spread of x changes with y. They are the eigenvectors
-    of E (Cov x − Cov[x | slice of y])².
+    of E (Cov x − Cov[x | slice of y])². It has the attributes of `SIR`.
 
     Parameters
     ----------
-    n_slices
-        The greatest number of slices of the labels. Tied labels stay in one slice.
-    n_components
-        The number of directions to find.
-    student
-        Whether to fit a small network on those directions, so that the model can predict.
-    whiten
-        Whether to make X white first. Without it, X must be standard Gaussian.
-    random_state
-        The seed of the student.
-
-    Attributes
-    ----------
-    components_
-        The directions, as orthonormal rows in the coordinates of X.
-    eigenvalues_
-        All eigenvalues of the method's matrix, the largest in magnitude first.
+    n_slices, n_components, student, whiten, random_state
+        As in `SIR`.
     """
 
     label = "SAVE"
@@ -167,27 +152,14 @@ class PHD(InverseRegression):
     """Principal Hessian directions (Li, 1992).
 
     It finds the directions along which y curves on average. They are the eigenvectors of
-    E[(y − E y)·xxᵀ] whose eigenvalues are largest in magnitude.
+    E[(y − E y)·xxᵀ] whose eigenvalues are largest in magnitude. It has the attributes of `SIR`.
 
     Parameters
     ----------
     residuals
         Whether y is first replaced by its residual from a linear fit.
-    n_components
-        The number of directions to find.
-    student
-        Whether to fit a small network on those directions, so that the model can predict.
-    whiten
-        Whether to make X white first. Without it, X must be standard Gaussian.
-    random_state
-        The seed of the student.
-
-    Attributes
-    ----------
-    components_
-        The directions, as orthonormal rows in the coordinates of X.
-    eigenvalues_
-        All eigenvalues of the method's matrix, the largest in magnitude first.
+    n_components, student, whiten, random_state
+        As in `SIR`.
     """
 
     label = "PHD"

@@ -30,10 +30,8 @@ class Ridge(Predicting):
     ----------
     ridge_
         The chosen penalty, per row.
-    network_
-        The linear function, as a `Network` without hidden units.
-    predictor_
-        The same function, as a `Predictor`.
+    network_, predictor_
+        The linear function, as a `Network` without hidden units and as a `Predictor`.
     """
 
     label = "Ridge"

@@ -45,10 +45,8 @@ class LBFGS(Predicting, Projecting):
     ----------
     components_
         The directions that are left, as orthonormal rows in the coordinates of X.
-    network_
-        The learned `Network`, whose `activation` is the chosen one.
-    predictor_
-        The same function, as a `Predictor`.
+    network_, predictor_
+        The learned function, as a `Network` with the chosen `activation`, and as a `Predictor`.
     """
 
     label = "L-BFGS"

@@ -41,12 +41,8 @@ class Leap(SubspaceEstimator):
         The width of the kernel, in standard deviations of y.
     n_features
         How many eigenfunctions of the kernel to keep.
-    student
-        Whether to fit a small network on those directions, so that the model can predict.
-    whiten
-        Whether to make X white first. Without it, X must be standard Gaussian.
-    random_state
-        The seed of the kernel's landmarks and of the student.
+    student, whiten, random_state
+        As in `SIR`. The seed also chooses the kernel's landmarks.
     order
         The highest order, from 2 to 8. From 3 up, the time grows as the number of pairs.
 

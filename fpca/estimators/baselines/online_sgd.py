@@ -91,10 +91,8 @@ class OnlineSGD(Predicting, Staged):
 
     Attributes
     ----------
-    network_
-        The learned `Network`. It gives the mean label if every step size diverged.
-    predictor_
-        The same function, as a `Predictor`.
+    network_, predictor_
+        The learned `Network` and `Predictor`. They give the mean label if every step size diverged.
     step_
         The step size, as chosen or after the division by a power of d.
     n_samples_seen_

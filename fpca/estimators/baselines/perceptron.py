@@ -44,10 +44,8 @@ class Perceptron(Predicting):
 
     Attributes
     ----------
-    network_
-        The learned `Network`.
-    predictor_
-        The same function, as a `Predictor`.
+    network_, predictor_
+        The learned function, as a `Network` and as a `Predictor`.
     weight_decay_, steps_
         The chosen settings.
     """

@@ -29,27 +29,8 @@ class Recipe:
 class Training:
     """What `torch.optim.AdamW` does on mean square loss, from the start of `torch.nn.Linear`.
 
-    Parameters
-    ----------
-    X, y
-        The training rows, in single precision.
-    widths
-        The number of units in each hidden layer.
-    batch_size
-        The number of rows in each step.
-    recipe
-        The activation, the learning rate and the weight decay.
-    rng
-        The source of the start and of the order of the rows.
-    keeps_history
-        Whether to fill `history`.
-
-    Attributes
-    ----------
-    steps
-        The number of steps so far.
-    history
-        The network at the start and at each step that a trace scores, by that step.
+    X and y are in single precision. If it `keeps_history`, then `history` holds the network at the
+    start and at each step that a trace scores, by that step.
     """
 
     def __init__(

@@ -22,16 +22,8 @@ _MOST_IMPOSSIBLE = 0.5  # the share of the labels that may lie outside the link'
 class ToldLaw:
     """The law of a label given z, as an estimator was told it.
 
-    Attributes
-    ----------
-    function, k
-        The link, and the number of coordinates that it reads.
-    noise
-        What happens to a clean label.
-    draw
-        None, or the function of z and a generator that gives random labels.
-    scale, variance
-        The root mean square and the variance of the link.
+    The link is a `function` of `k` coordinates, with this root mean square `scale` and `variance`.
+    If the labels are random, `draw` gives them.
     """
 
     function: Callable[[Array], Array]

@@ -34,18 +34,8 @@ class BayesSpectral(Told):
 
     Parameters
     ----------
-    link
-        A teacher's `link`, or any function from rows of shape (n, k) to n clean labels.
-    noise
-        The standard deviation of Gaussian label noise, or any `LabelNoise`.
-    n_components
-        k, which is at most 8. It is needed only if `link` is a plain function.
-    whiten
-        Whether to give X the mean 0 and the covariance I first.
-    random_state
-        The seed for the draws from which m and C are estimated.
-    draw
-        The teacher's `draw`, if its labels are random. The link is then their mean.
+    link, noise, n_components, whiten, random_state, draw
+        As in `BayesAMP`. The seed fixes the draws from which m and C are estimated.
 
     Attributes
     ----------
