@@ -18,7 +18,9 @@ MAX_WORDS = 20
 """A column with more distinct words than this holds names, and not categories."""
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
 """The ways to write a missing value in any column."""
-NUMERAL = re.compile(r"[-+−(]?[$€£]?[.,]?\d(?:[\d.,'’\s](?<!\s\s))*(?:[eE][-+−]?\d+)?[%$€£)]?")
+NUMERAL = re.compile(
+    r"[-+−(]?[$€£]?[.,]?\d(?:[\d.,'’\s](?<!\s\s)(?<!\t))*(?:[eE][-+−]?\d+)?[%$€£)]?"
+)
 """Text that is meant as a number, whether or not it can be read as one."""
 
 _NO_NUMBER = (".", "-", "--", "none")  # missing among numbers, but a word among words

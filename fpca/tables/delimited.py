@@ -89,16 +89,23 @@ def _unpacked(path: Path) -> IO[bytes]:
 
 
 def _layout(lines: list[str], target: str | None) -> tuple[int, str, list[str] | list[int]]:
-    """Return the number of lines above the values, their separator, and the columns' names."""
+    """Return the number of lines above the values, their separator, and the columns' names.
+
+    No library's sniffer serves. Those of `csv`, pandas and DuckDB lose their way at a title or at
+    NumPy's header, and CleverCSV at decimal commas between spaces.
+    """
     is_numbered = (target or "").isdigit()
 
     def is_named_in(fields: list[str]) -> bool:
         return bool(target) and not is_numbered and loosely(target) in map(loosely, fields)
 
-    def merit(separator: str) -> tuple[bool, int, int]:
+    def merit(separator: str) -> tuple[bool, bool, float]:
+        """Judge by the typical line, so that the words of a title tip nothing."""
         split = [row for line in lines if len(row := _fields(line, separator)) > 1]
-        has_header = 2 * len(split) > len(lines) and any(map(is_named_in, split))
-        return has_header, sum(sum(_are_numerals(row)) for row in split), len(split)
+        splits_most = 2 * len(split) > len(lines)
+        counts = [sum(_are_numerals([one for one in row if " " not in one])) for row in split]
+        numerals = statistics.median(counts or [-1])
+        return splits_most and any(map(is_named_in, split)), splits_most, numerals
 
     separator = max(_SEPARATORS, key=merit)
     rows = {i: row for i, line in enumerate(lines) if len(row := _fields(line, separator)) > 1}

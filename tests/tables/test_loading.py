@@ -57,6 +57,7 @@ def with_line(number, line):
         *((FRAME.to_csv(index_label=False, sep=separator), {}) for separator in " \t,"),
         (FRAME.set_axis(NAMES).to_csv(index_label=False, sep=" ", quoting=2), {}),
         *((BARE.replace(",", separator), {"target": 2}) for separator in ",; \t"),
+        (BARE.replace(",", " ").replace(".", ","), {"target": 2, "decimal_comma": True}),
         ("# made by us\n" + BARE.replace(",", " "), {"target": 2}),
         ("Measurements\n" + BARE, {"target": 2}),
         (FRAME.to_csv(header=False), {"target": 3}),
@@ -211,3 +212,20 @@ def test_the_tables_of_packages_come_with_their_credit():
     assert longley.X.shape == (16, 6) and "TOTEMP in statsmodels" in longley.description
     with pytest.raises(ValueError, match="Did you mean 'longley'"):
         load("statsmodels:longly")
+
+
+@pytest.mark.parametrize("separator", ";\t|")
+@pytest.mark.parametrize("header", [True, False])
+def test_spaces_and_commas_within_values_separate_nothing(tmp_path, separator, header):
+    frame = FRAME.round(2).set_axis(["a", "y", "c"], axis=1).assign(a=["dark red", "blue"] * 10)
+    for decimal, one in [(".", frame), (",", frame), (",", frame.assign(a=frame.c / 2))]:
+        text = one.to_csv(index=False, sep=separator, header=header, decimal=decimal)
+        settings = {"target": "y" if header else 2, "decimal_comma": decimal == ","}
+        task = load(written(tmp_path, text), **settings)
+        assert task.d == 2 and np.array_equal(np.c_[task.X[:, 1], task.y], frame[["c", "y"]])
+
+
+@pytest.mark.parametrize("title", ["Our results\t\t\n", "# Made in 2020\n# Source: our own\n"])
+def test_the_spaces_of_a_title_do_not_split_a_name_between_tabs(tmp_path, title):
+    task = load(written(tmp_path, title + CSV.replace(",", "\t")))
+    assert task.columns == ("a b", "c") and np.array_equal(task.y, FRAME.y)
