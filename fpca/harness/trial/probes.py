@@ -5,10 +5,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 
 from fpca.harness.trial.build import Components
 from fpca.schema.metrics import METRICS
@@ -25,12 +25,19 @@ def measure(
 
     A name that is `taken`, is a setting's or a metric's, or comes from several probes gets the
     probe's key in front, as in `first/overlap`. While the model `is_training`, a probe that reads
-    an attribute which it does not yet have gives nothing.
+    an attribute which it does not yet have gives nothing. A sign that MLflow refuses in a name is
+    spelled out, so `gap+` becomes `gap_plus_sign`.
     """
     results, teacher = {}, components.task.teacher
     for key, probe in components.component("probes").items():
-        with suppress(*[AttributeError] * is_training):
+        try:
             results[key] = _checked(key, probe(teacher, model, components.rng("probes")))
+        except Exception as error:
+            if not is_training:
+                raise
+            if not _is_too_early(error, model):  # it must not pass for a fault of the estimator's
+                cause = f"{type(error).__name__}: {error}"
+                raise RuntimeError(f"The probe {key} failed during training: {cause}") from error
     reserved = {*taken, *METRICS, *_COLUMNS, *_OF_SAVEZ, *components.config}
     uses = Counter(name for result in results.values() for name in result)
     values: dict[str, Any] = {}
@@ -52,6 +59,13 @@ def storable(name: str) -> str:
     """Return a name that MLflow takes. Each sign that it refuses is spelled out in words."""
     is_path = posixpath.normpath(name) == name and not name.startswith((".", "/"))
     return re.sub(r"[^\w\-./ ]" if is_path else r"[^\w\- ]", _spelled, name)
+
+
+def _is_too_early(error: Exception, model: Any) -> bool:
+    """Return whether `error` is the lack of an attribute of `model`, or of a fitted part of it."""
+    return isinstance(error, AttributeError) and (
+        error.obj is model or str(error.name).endswith("_") or isinstance(error, NotFittedError)
+    )
 
 
 def _spelled(sign: re.Match[str]) -> str:
