@@ -108,3 +108,14 @@ def test_a_full_disk_loses_one_point(lab):
     lab.run(CURVE)
     assert lab.sizes() == [30, 40, 40, 50]
     assert list(lab.export()["n"]) == [30, 40, 50]
+
+
+def test_a_run_that_is_deleted_during_its_sweep_did_not_fail(lab):
+    command, hold = held_at_40(lab, f"{CURVE} seed=0,1,2")
+    for run in lab.store.runs("scratch"):
+        if run.cell.settings["seed"] < 2:  # the one in hand, and one that waits
+            lab.store.client.delete_run(run.id)
+    hold.unlink()
+    said = command.wait().out + command.err
+    assert "2 runs were deleted during the sweep" in said and "fail" not in said.lower()
+    assert lab.states() == ["finished"]
