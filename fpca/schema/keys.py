@@ -1,4 +1,7 @@
-"""The table of top-level keys. A new key takes one row of `KEYS`."""
+"""The table of top-level keys. A new key takes one row of `KEYS`.
+
+A key that no cell of a command uses is refused. One command may have 20,000 cells.
+"""
 
 import math
 from collections.abc import Callable
@@ -172,6 +175,8 @@ class Key:
         What tables and figures call it.
     default
         Its value or, for a group, the name of its option.
+    meaning
+        What it is for, as the reference prints it.
     check
         Takes the key and a value. It returns that value in its one spelling, or raises `ValueError`
         with the mistake.
@@ -181,30 +186,47 @@ class Key:
     role: Role | None
     name: str
     default: Any
+    meaning: str
     check: Callable[[str, Any], Any] = component
 
 
 KEYS: dict[str, Key] = {
-    "teacher": Key("group", "task", "teacher", "fan"),
-    "estimator": Key("group", "method", "estimator", "filtered_pca"),
-    "filter": Key("group", "method", "filter", "adaptive"),
-    "net": Key("group", "method", "net", "fitted"),
-    "source": Key("group", None, "source", "rows"),
-    "subspace": Key("group", "task", "subspace", "random"),
-    "inputs": Key("group", "task", "inputs", "gaussian"),
-    "noise_law": Key("group", "task", "noise law", "gaussian"),
-    "d": Key("setting", "task", "d", 30, _dimension),
-    "seed": Key("setting", None, "seed", 0, _seed),
-    "noise": Key("setting", "task", "noise", 0.0, _deviation),
-    "outliers": Key("setting", "task", "outliers", 0.0, _share),
-    "probes": Key("setting", None, "probes", {}, _probes),
-    "samples": Key("plan", None, "samples", "${ladder:${d},2,512,2}", _samples),
-    "search": Key("plan", None, "search", {"low": 1.0, "high": 512.0, "tolerance": 0.1}, _search),
-    "stop_when": Key("plan", None, "stop when", {}, _levels),
-    "trace": Key("plan", None, "trace", False, _trace),
-    "study": Key("text", None, "study", "scratch", _study),
-    "description": Key("text", None, "description", "", _text),
-}
+    "teacher": Key("group", "task", "teacher", "fan",
+        "The function to learn, or a table. `link=FORMULA` stands for `teacher=formula`."),
+    "estimator": Key("group", "method", "estimator", "filtered_pca", "The method."),
+    "filter": Key("group", "method", "filter", "adaptive",
+        "How much each sample counts in a moment. An estimator may have its own default."),
+    "net": Key("group", "method", "net", "fitted",
+        "The candidates over the subspace found so far. An estimator may have its own default."),
+    "source": Key("group", None, "source", "rows", "Whether rows are kept, streamed or simulated."),
+    "subspace": Key("group", "task", "subspace", "random", "Where the teacher's subspace lies."),
+    "inputs": Key("group", "task", "inputs", "gaussian", "The law of x."),
+    "noise_law": Key("group", "task", "noise law", "gaussian", "The shape of the label noise."),
+    "d": Key("setting", "task", "d", 30,
+        f"The dimension of x, up to {MAX_D:,}. A table brings its own.", _dimension),
+    "seed": Key("setting", None, "seed", 0,
+        "The teacher, the training data, the test data and the estimator each draw from their own "
+        "stream of this seed. So all methods meet the same data.", _seed),
+    "noise": Key("setting", "task", "noise", 0.0,
+        "The standard deviation of the label noise.", _deviation),
+    "outliers": Key("setting", "task", "outliers", 0.0,
+        "The share of the training labels that are replaced by outliers.", _share),
+    "probes": Key("setting", None, "probes", {}, "Your own measurements of each fit.", _probes),
+    "samples": Key("plan", None, "samples", "${ladder:${d},2,512,2}",
+        f"Up to {MAX_RUNGS} values of n, each at most 10¹². `all` is all the training rows of a "
+        "table, and `search` looks for the least n that succeeds.", _samples),
+    "search": Key("plan", None, "search", {"low": 1.0, "high": 512.0, "tolerance": 0.1},
+        "The least and the largest n of a search, as multiples of d, and the share of n* within "
+        f"which it ends, from {_FINEST_TOLERANCE} to 1.", _search),
+    "stop_when": Key("plan", None, "stop when", {},
+        "A run ends once a fit meets each of these levels whose metric it has.", _levels),
+    "trace": Key("plan", None, "trace", False,
+        "Whether a fit is scored while it trains, or at how many steps of each decade. It changes "
+        "no result, and finished fits that lack such a trace are computed again.", _trace),
+    "study": Key("text", None, "study", "scratch",
+        "The name under which the runs are kept. A study file gives its own name.", _study),
+    "description": Key("text", None, "description", "", "The study's text in the UI.", _text),
+}  # fmt: skip
 
 
 def of_kind(*kinds: Kind) -> tuple[str, ...]:

@@ -1,4 +1,8 @@
-"""The table of metrics, and the one definition of success."""
+"""The table of metrics, and the one definition of success.
+
+F is the teacher and F̂ the fit. U is the teacher's subspace, and V the one that was found. The
+predicted, optimal and statistical values hold as d grows with n/d fixed, on Gaussian inputs.
+"""
 
 import math
 from collections.abc import Collection, Mapping
@@ -13,18 +17,8 @@ from fpca.schema.names import unknown
 class Metric:
     """What the store, the harness and the reports need to know of one metric.
 
-    Parameters
-    ----------
-    name
-        The name under which it is logged.
-    label
-        The words that stand for it on an axis or above a column.
-    higher_is_better
-        Its direction, or None if neither direction is better.
-    worst
-        The score of a run that failed, or None if such a run has no score.
-    level
-        The usual level of success, or None if success is not judged by this metric.
+    `worst` is the score of a run that failed, and `level` the usual level of success. Those two and
+    the direction are None where the metric has none.
     """
 
     name: str
@@ -32,6 +26,11 @@ class Metric:
     higher_is_better: bool | None = None
     worst: float | None = None
     level: float | None = None
+
+    @property
+    def meaning(self) -> str:
+        """What it measures, for the reference."""
+        return _MEANINGS[self.name]
 
     @property
     def sign(self) -> str:
@@ -73,6 +72,33 @@ METRICS = {
     )
 }
 """Every number that the harness logs once for a fit or for its teacher, by name."""
+
+_MEANINGS = {
+    "test_loss": "E(F̂ − F)² / Var F on fresh samples with clean labels. On a table, it is 1 − R².",
+    "test_error": "For labels ±1, the share of predictions with the wrong sign.",
+    "training_loss": "The mean square error on the training rows, with their noise, over Var F.",
+    "overlap": "‖UᵀV‖²_F / max(dim U, dim V). It is 1 only if V = U, and about k/d for a guess.",
+    "spectral_overlap": "The overlap of the filtered moments' directions, before refinement.",
+    "subspace_error": "The sine of the largest principal angle from U to V.",
+    "weight_error": "The largest sine between a shallow teacher's unit and its learned match.",
+    "alignment": "The share of the squared norm of a network's first layer that lies in U.",
+    "predicted_overlap": "The overlap that theory predicts for this method.",
+    "predicted_alignment": "In a trace, the alignment that the ODE of SGD predicts.",
+    "predicted_test_loss": "In a trace, the test loss that theory predicts.",
+    "optimal_overlap": "The overlap of message passing that knows the link and the noise.",
+    "optimal_test_loss": "The test loss of message passing that knows the link and the noise.",
+    "statistical_overlap": "The best overlap of a method with unlimited time.",
+    "statistical_test_loss": "The least test loss of a method with unlimited time.",
+    "set_aside": "The share of the training labels that the fit ignored as wrong.",
+    "n_components": "The number of directions that the data supported.",
+    "n_units": "The number of hidden units in the learned network.",
+    "fit_seconds": "The estimator's own time, without drawing rows or scoring.",
+    "rounds": "The number of rounds of Algorithm 1.",
+    "net_size": "The size of the largest net.",
+    "candidates_tried": "The number of candidates that were scored.",
+    "teacher.information_leap": "The link's leap for methods that correlate the labels with x.",
+    "teacher.generative_leap": "The link's leap for methods that may transform the labels.",
+}
 
 JUDGED = tuple(name for name, metric in METRICS.items() if metric.level is not None)
 """The names of the metrics by which success can be judged."""
