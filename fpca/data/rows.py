@@ -34,8 +34,7 @@ class Drawn(Source):
                 f"n={self.n:,} is more than the {self.task.max_rows:,} rows that the table has "
                 f"for training: keep samples at or below {self.task.max_rows}, or use samples=all."
             )
-        noise = self.task.noise if noise is None else noise
-        self.noise = as_label_noise(noise)
+        self.noise = as_label_noise(self.task.noise if noise is None else noise)
         self.seed = (
             seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
         )

@@ -32,17 +32,6 @@ class Trained(Teacher):
         return self.whole
 
     @cached_property
-    def bound(self) -> float:
-        """The lecture's B, the product of the norms of the layers."""
-        return self.whole.norm_product
-
-    @cached_property
-    def lipschitz(self) -> float:
-        """An upper bound on the Lipschitz constant Λ."""
-        bound = self.whole.lipschitz_bound
-        return bound if bound < np.inf else super().lipschitz
-
-    @cached_property
     def is_low_rank(self) -> bool:
         """Whether F depends on U alone."""
         return Subspace.spanned_by(self.whole.weights[0]).dim == self.k
@@ -62,6 +51,9 @@ class Trained(Teacher):
     def __call__(self, X: Array) -> Array:
         """Return F at each row of X."""
         return super().__call__(X) if self.is_low_rank else self._snapped(self.whole(X))
+
+    def _layers(self, wanted: str) -> Network:
+        return self.whole
 
 
 def from_file(

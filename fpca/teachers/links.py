@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 import numpy as np
 from scipy import special
@@ -72,7 +72,7 @@ def probe_points(k: int) -> Array:
     return np.random.default_rng(0).standard_normal((_PROBES, k))
 
 
-def is_one_relu_layer(link: object) -> bool:
+def is_one_relu_layer(link: object) -> TypeGuard[Network]:
     """Return whether the link is a ReLU network with one hidden layer."""
     return isinstance(link, Network) and link.activation == "relu" and len(link.widths) == 1
 
@@ -82,7 +82,7 @@ def moments(link: Network | Function, blocks: int = 16) -> tuple[float, float, f
 
     For one ReLU layer without biases, E F² is the arc-cosine kernel (Cho and Saul, 2009).
     """
-    if isinstance(link, Network) and is_one_relu_layer(link) and not any(map(np.any, link.biases)):
+    if is_one_relu_layer(link) and not any(map(np.any, link.biases)):
         rows, (out,) = link.weights
         norms = np.linalg.norm(rows, axis=1)
         unit = rows / np.where(norms > 0, norms, 1)[:, None]

@@ -92,8 +92,8 @@ class Teacher:
         """The Lipschitz constant Λ if `lipschitz_is_exact`, and otherwise an upper bound on it."""
         if self.exact_lipschitz:
             return self.exact_lipschitz
-        if isinstance(self.link, Network) and self.link.lipschitz_bound < np.inf:
-            return self.link.lipschitz_bound
+        if isinstance(self.link, Network) and self._layers("Λ").lipschitz_bound < np.inf:
+            return self._layers("Λ").lipschitz_bound
         raise ValueError(
             "This teacher states no Lipschitz constant Λ, which filter=lipschitz and "
             "estimator=literal need. Use filter=quantile with estimator=spectral or filtered_pca, "

@@ -19,7 +19,6 @@ from typing import TypeAlias
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from fpca.core.network import Network
 from fpca.numerics.checks import MAX_WIDTH
 from fpca.numerics.types import Array
 from fpca.teachers import Teacher, embed, links
@@ -154,7 +153,9 @@ def _of_sum(
     A tensor of order 2 or more keeps the terms apart, so the leap is then the largest of theirs.
     At order 1 they merge into one direction, and the whole link must be measured.
     """
-    if enough != 1 and (terms := _terms(label, k, rng)):
+    if enough == 1:
+        return 1
+    if terms := _terms(label, k, rng):
         found = [_leap(*term, filters, rng, enough) for term in terms]
         if words := [word for word in (ABOVE, UNKNOWN) if word in found]:
             return words[0]
@@ -213,8 +214,8 @@ def _leap(
     that is seen is surely not zero, so a few points can prove a leap of 1. It takes many more to
     say that a tensor is zero.
     """
-    if enough == 1 or k > MAX_K:
-        return 1 if enough == 1 else UNKNOWN
+    if k > MAX_K:
+        return UNKNOWN
     known = Known.exactly(np.zeros((0, k)) if start is None else start)
     measure = partial(Coefficients, label, filters, rng=rng)
     if _climb(partial(measure, points=_FEW_POINTS), known, enough=2) == 1:
@@ -284,7 +285,7 @@ def _order_of_even_layer(link: object) -> int | None:
     of its unfolding is Σ aᵢaⱼ·(wᵢ·wⱼ)^(q−1)·wᵢwⱼᵀ. While the lower tensors are zero, a Chebyshev
     polynomial can stand for that power, and round-off then hides no order, however high.
     """
-    if not (isinstance(link, Network) and links.is_one_relu_layer(link)) or link.biases[0].any():
+    if not links.is_one_relu_layer(link) or link.biases[0].any():
         return None
     norms = np.linalg.norm(link.weights[0], axis=1)
     units, pulls = link.weights[0] / (norms[:, None] + 1e-300), link.weights[1].T * link.weights[0]

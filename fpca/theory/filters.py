@@ -57,9 +57,8 @@ def best_filter(
     rule, y = labelled_rule(teacher.sample, teacher.k, noise, size, seed)
     # Outside a lattice the error in a narrow atom would pass for signal, so atoms are then wider.
     dims = 3 if teacher.draw else teacher.k + bool(noise.noise)
-    spacing = {1: 1 / 32 if noise.outliers else 1 / 128, 2: 1 / 32}.get(dims, 1 / 5) * (
-        POINTS / size
-    ) ** 0.5
+    spacing = {1: 1 / 32 if noise.outliers else 1 / 128, 2: 1 / 32}.get(dims, 1 / 5)
+    spacing *= (POINTS / size) ** 0.5
     # Atoms must be finest in the tails of the genuine labels, and not in those of the outliers.
     genuine = rule.mass * (np.arange(len(y)) < len(y) / (2 if noise.outliers else 1))
     law = Population.pooled(y, rule.points, rule.mass, spacing, genuine / genuine.sum())

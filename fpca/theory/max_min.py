@@ -30,11 +30,12 @@ def max_min(network: Network) -> MaxMin:
     ReLU(P − Q) = max(P, Q) − Q, and P − Q is the max over P's pieces of the min over Q's.
     """
     constant = np.eye(network.inputs + 1)[-1:]
-    units = [(np.c_[row[None], bias], 0 * constant) for row, bias in _layer(network, 0)]
-    for depth in range(1, len(network.weights)):
+    affine, *later = network.layers()
+    units = [(row[None], 0 * constant) for row in affine]
+    for layer in later:
         rectified = [(np.vstack([plus, minus]), minus) for plus, minus in units]
         units = []
-        for row, bias in _layer(network, depth):
+        for *row, bias in layer:
             plus, minus = bias * constant, 0 * constant
             for weight, pair in zip(row, rectified, strict=True):
                 first, second = pair if weight >= 0 else pair[::-1]
@@ -42,10 +43,6 @@ def max_min(network: Network) -> MaxMin:
             units.append((plus, minus))
     ((plus, minus),) = units
     return MaxMin(_sum(plus, -minus).reshape(len(plus), len(minus), -1))
-
-
-def _layer(network: Network, depth: int) -> list[tuple[Array, float]]:
-    return list(zip(network.weights[depth], network.biases[depth], strict=True))
 
 
 def _sum(first: Array, second: Array) -> Array:

@@ -219,11 +219,8 @@ def _limits(
 def _filter_thresholds(
     information: Information, seed: int, weak: float, own: Mapping[str, AnyFilter]
 ) -> dict[str, float]:
-    teacher, noise, size = (
-        information.teacher,
-        information.noise,
-        FEW_POINTS // information.coarseness**2,
-    )
+    teacher, noise = information.teacher, information.noise
+    size = FEW_POINTS // information.coarseness**2
     families: dict[str, AnyFilter] = {"identity": Identity(), "square": Square()}
     if teacher.lipschitz_is_exact or isinstance(teacher.link, Network):
         families["lipschitz"] = Lipschitz(teacher.lipschitz, teacher.k)
