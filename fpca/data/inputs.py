@@ -189,7 +189,11 @@ class Uniform(InputLaw):
 
 @dataclass(frozen=True)
 class Student(InputLaw):
-    """The law of independent coordinates, each Student's t with `dof` > 2 degrees of freedom."""
+    """The law of independent coordinates, each Student's t with `dof` > 2 degrees of freedom.
+
+    A polynomial link of degree q has a finite variance only if `dof` exceeds 2q. Otherwise its test
+    loss rests on a few extreme rows.
+    """
 
     dof: float = 5.0
 

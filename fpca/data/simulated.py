@@ -29,8 +29,8 @@ _LABELS = 2**14  # drawn at once for a run of SGD
 class Simulated(Drawn, Latent):
     """A source that gives a filtered moment, or a run of SGD, its exact law without the rows.
 
-    Each round has fresh samples, which all count in n, and gets one moment from them. The inputs
-    must be N(0, I). It takes the parameters of `Stream`.
+    Each round has fresh samples, which all count in n, and gets one moment from them, for one
+    filter of at most 16 values. The inputs must be N(0, I). It takes the parameters of `Stream`.
     """
 
     moments_per_round = 1

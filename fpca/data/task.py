@@ -84,7 +84,8 @@ class Synthetic(Task):
     """The task of learning a teacher from random inputs.
 
     Where the inputs are not isotropic, the teacher keeps its subspace, and its coordinates are
-    rescaled to have covariance I. So the link keeps its Hermite coefficients and moments.
+    rescaled to have covariance I. So the link keeps its Hermite coefficients and moments, where He₃
+    would otherwise gain a linear part. A network from a file is never rescaled.
 
     By default the `inputs` are N(0, I), and there is no `noise`.
     """

@@ -35,7 +35,13 @@ def embed(
 ) -> Teacher:
     """Scale `link` to E F² = 1 and place it in R^d by a random orthonormal frame.
 
-    Directions on which the labels do not depend are dropped, so sign(z₁ + z₂) gives k = 1.
+    Directions on which the labels do not depend are dropped, so sign(z₁ + z₂) gives k = 1. A move
+    along such a direction changes no label by 1e-5 of their standard deviation. A link in single
+    precision is too rough for that test, and loses only the coordinates that it never reads.
+
+    A link is refused if it is random, depends on the other rows, is not the mean of `draw`, or
+    varies by less than 1e-9 of its size. So is one that leaves its usual value on fewer than 1 in
+    1,000 inputs, since a constant could then pass for a perfect fit on the test rows.
 
     Parameters
     ----------
@@ -46,11 +52,12 @@ def embed(
     d, rng
         The dimension of the inputs, and the generator that draws the frame.
     k
-        The number of coordinates that the link reads. A network knows its own.
+        The number of coordinates that the link reads, up to 128. A network knows its own.
     draw
         Takes z and a generator, and returns random training labels whose mean is the link. Such a
         teacher is not scaled, so that classes and counts keep their values. Its link may be
-        constant, if z sets only the spread of the labels.
+        constant, if z sets only the spread of the labels, and the test loss is then a share of
+        Var y. If it calls the generator once, a smaller training set begins a larger one.
     scaled
         Whether to scale the link. If not, the labels keep its own scale, and `noise` is in that.
     lipschitz

@@ -64,14 +64,22 @@ def from_file(
     U is spanned by the leading eigenvectors of E[∇F∇Fᵀ] under N(0, I), which Constantine (2015)
     calls the active subspace. The labels always come from the whole network.
 
+    The file is read as dense layers of shape (units, inputs), with one activation after each but
+    the last. The numbers in their names give their order, or else their shapes must. A stray array,
+    a normalisation layer, or two layers of a `Sequential` with nothing between them is refused.
+    Names cannot show a skip connection or a final sigmoid, so give such a network to `embed`.
+
     Parameters
     ----------
     d, rng
         A network with fewer than d inputs is placed in R^d by a frame that `rng` draws.
     path
-        An `.npz` or `.safetensors` file, or a PyTorch state dict.
+        A file of at most 256 MB: an `.npz` of W1, W2, … and any b1, b2, …, a `.safetensors` file
+        in float16, float32 or float64, or a state dict or checkpoint in `.pt`, `.pth` or `.bin`.
+        The last needs PyTorch, and no code from the file is run.
     activation
-        A name such as 'tanh', or a formula in u. None takes the file's own, or else 'relu'.
+        A name such as 'tanh', or a formula in u. None takes the entry `activation` of the file, of
+        its metadata or of the checkpoint, or else 'relu'.
     rank
         The share of the trace of E[∇F∇Fᵀ] that U must carry, if it is below 1. Otherwise it is the
         dimension of U, or 'full' for the whole row space of the first layer.

@@ -67,8 +67,9 @@ def committee(
 def fan(d: int, rng: np.random.Generator, order: int = 4) -> Teacher:
     """Return a teacher of 2q ReLU units at equal angles in a plane, with alternating signs.
 
-    Its Hermite coefficients of degree below q = `order` vanish, and k = 2 (Diakonikolas, Kane,
-    Kontonis and Zarifis, 2020). The order must be 1 or even, since any other gives zero.
+    The link is Σⱼ (−1)ʲ ReLU(z₁ cos(πj/q) + z₂ sin(πj/q)), so k = 2. Its Hermite coefficients of
+    degree below q = `order` vanish (Diakonikolas, Kane, Kontonis and Zarifis, 2020). The order must
+    be 1 or even, since any other gives zero.
     """
     q = _order("fan", order, most=MAX_WIDTH // 2)
     j = np.arange(1, 2 * q + 1)
@@ -78,7 +79,7 @@ def fan(d: int, rng: np.random.Generator, order: int = 4) -> Teacher:
 
 
 def parity(d: int, rng: np.random.Generator, order: int = 4) -> Teacher:
-    """Return a teacher with a ReLU unit for each corner w of the cube {±1}^k, of sign Π wᵢ.
+    """Return the teacher Σ (Π wᵢ)·ReLU(w·z/√k), over the corners w of the cube {±1}^k.
 
     Its Hermite coefficients of degree below k = `order` vanish (Goel, Gollakota, Jin, Karmalkar
     and Klivans, 2020). The order must be 1 or even, since any other gives zero.

@@ -89,7 +89,11 @@ class Teacher:
 
     @cached_property
     def lipschitz(self) -> float:
-        """The Lipschitz constant Λ if `lipschitz_is_exact`, and otherwise an upper bound on it."""
+        """The Lipschitz constant Λ if `lipschitz_is_exact`, and otherwise an upper bound on it.
+
+        It is exact for `absolute`, `fan`, `logistic`, a ReLU `committee` and a ReLU `shallow` of up
+        to 12 units. Other networks give a bound, unless their activation is a formula.
+        """
         if self.exact_lipschitz:
             return self.exact_lipschitz
         if isinstance(self.link, Network) and self._layers("Λ").lipschitz_bound < np.inf:

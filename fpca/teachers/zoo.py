@@ -38,9 +38,11 @@ def random_link(d: int, rng: np.random.Generator, link: int | None = None) -> Te
     """Return a teacher whose link is drawn from the families in `FAMILIES`, with k from 1 to 6.
 
     The family and k are uniform, except that a sum of two parts has k ≥ 2. The link is then drawn
-    again until it is far from constant and its weakest direction matters.
+    again until its variance is a tenth of E F², and missing its weakest direction costs a test loss
+    of 0.003. Half of the networks, gates and maxima have biases.
 
-    A number for `link` fixes the link, which `rng` otherwise draws. It does not depend on `d`.
+    A whole number for `link` names the same link at every `d` and in every release. Without one,
+    `rng` draws the number.
     """
     number = int(rng.integers(2**31))
     if link is not None:

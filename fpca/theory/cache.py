@@ -23,8 +23,8 @@ def remembered(
 ) -> Any:
     """Return the result of `compute`, which is called once for each question and link.
 
-    The `question` names the result and all that it depends on besides the link, which is known by
-    its values. Processes share their results in the `folder`, so JSON must be able to hold them.
+    The `question` names the result and all that it depends on besides the link and its `draw`,
+    which are known by their values at any d. Processes share their results in the `folder` as JSON.
     """
     rng = np.random.default_rng(0)
     probes = rng.standard_normal((_PROBES, teacher.k))

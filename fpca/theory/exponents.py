@@ -5,6 +5,10 @@ the least q at which E[y·He_q(z⊥) | z_V] is not zero, and the next generative
 which E[He_q(z⊥) | y, z_V] is not. That tensor's span joins V, until V holds every direction. The
 largest order on the way is the information leap (Abbe, Boix-Adserà and Misiakiewicz, 2023) or the
 generative leap (Damian, Lee and Bruna, 2025).
+
+The first bounds CSQ methods. The second bounds low-degree polynomials (Damian, Lee and Bruna) and
+statistical queries (Damian, Pillaud-Vivien, Lee and Bruna, 2024, for k = 1; Diakonikolas and
+others, 2025, for any k).
 """
 
 import itertools
@@ -100,7 +104,18 @@ def leaps(teacher: Teacher, cache: Path | None = None) -> Leaps:
     """Return the information leap and the generative leap of a teacher, for Gaussian inputs.
 
     They come from calls of its link and of its `draw`, and depend on neither d nor the noise. A
-    process computes them once for each link.
+    process computes them once for each link. For random labels, the information leap is that of
+    their mean.
+
+    Orders up to 8 are tried for up to 8 directions, and up to 16 where at most 3 are left. Beyond
+    16 directions a leap is "unknown", unless the link is a sum of smaller terms on at most 64
+    separate coordinates, or one even ReLU layer without biases, whose weights give every order.
+
+    No number of calls proves that a tensor is zero. One counts as zero if it is within 25 standard
+    errors, and if those could hide at most 1% of the variance. The term 0.001·z is found beside
+    He₄(z), but the low orders of sin(8z) hold under 1e-14 of its variance, so its information leap
+    is "unknown". So were the leaps of 2 of 60 teachers from `shallow` and `deep`, and those of a
+    `shallow` of width 8, each of which had a faint direction.
     """
 
     def compute() -> dict[str, int | str]:

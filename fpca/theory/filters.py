@@ -23,7 +23,8 @@ class BestFilter:
 
     The unit vector u is the one whose (u·s)² the label predicts best. No scalar filter sees the
     teacher from a smaller n/d (Mondelli and Montanari, 2019, for k = 1; Kovačević, Zhang and
-    Mondelli, 2025, for any k). Use `best_filter` to make one.
+    Mondelli, 2025, for any k). It aims at one direction and may miss the others, and it finds
+    nothing where no second moment holds a signal, as on `logistic`. Use `best_filter` to make one.
 
     Attributes
     ----------

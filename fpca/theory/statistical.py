@@ -6,6 +6,8 @@ It is the Q that maximises Φ(Q) = δ·I(Q) − C(Q), where I is the mutual info
 are the fixed points of state evolution. Those that are reached from Q = 0 are compared with those
 that are reached from near Q = I. The gradient of I is ½·V^−½ G V^−½, so the gain G gives the
 difference in I between two states. Along a branch of fixed points, dI is dC/δ.
+
+A fixed point that neither path reaches is missed, and the true limit could then only be better.
 """
 
 import itertools

@@ -153,6 +153,12 @@ def limits(
     d → ∞, for Gaussian inputs and a method that knows the link (Barbier, Krzakala, Macris, Miolane
     and Zdeborová, 2019; Troiani, Dandi, Defilippis, Zdeborová, Loureiro and Krzakala, 2025).
 
+    Each error joins the standard error, the distance to the coarser estimate and, except for a
+    filter, 0.2% of the value. A signal within five standard errors of zero counts as zero. The loss
+    is continued as d/n beyond n/d = 20k for a link with jumps, and beyond 100k for random labels,
+    once every overlap has passed 0.98. For those labels, a filter's threshold above 1,000 is
+    infinite.
+
     Parameters
     ----------
     teacher

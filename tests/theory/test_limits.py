@@ -1,4 +1,9 @@
-"""State evolution against published thresholds, closed forms and independent quadrature."""
+"""State evolution against published thresholds, closed forms and independent quadrature.
+
+The values of Barbier, of Aubin and of Troiani and their coauthors are quoted without a check
+against the papers' full texts. The sizes of the estimates were chosen with some of these links in
+view.
+"""
 
 import math
 import shutil

@@ -44,8 +44,9 @@ class AdamW(Predicting, Staged):
     Training runs in cycles, in each of which the learning rate falls along a cosine. A tenth of the
     samples is held out to judge every cycle. First, all combinations of the settings race for
     cycles of doubling length, and fewer of them run in each round. Then the best network goes on
-    with one setting changed at a time, until no change lowers its loss by a tenth. Only then does
-    `staged_fit` yield, to show the history of the network that was kept.
+    with one setting changed at a time, until no change lowers its loss by a tenth, the loss is
+    1e-5, or 16 more cycles have run. Only then does `staged_fit` yield, to show the history of the
+    network that was kept.
 
     Parameters
     ----------

@@ -89,6 +89,9 @@ class SIR(Sliced):
     It finds the directions along which the mean of x changes with y. They are the eigenvectors of
     Cov E[x | slice of y]. It sees no direction in which the teacher is even.
 
+    On continuous labels, `SIR`, `SAVE` and `PHD` find the directions that statsmodels does. Its
+    `slice_n` is the size of a slice, and it may split tied labels. R's dr cuts other slices.
+
     Parameters
     ----------
     n_slices
@@ -124,7 +127,8 @@ class SAVE(Sliced):
     """Sliced average variance estimation (Cook and Weisberg, 1991).
 
     It finds the directions along which the spread of x changes with y. They are the eigenvectors
-    of E (Cov x − Cov[x | slice of y])². It has the attributes of `SIR`.
+    of E (Cov x − Cov[x | slice of y])². It has the attributes of `SIR`. In statsmodels, a slice's
+    covariance divides by one row less, and the eigenvalues are larger by n / `n_slices`.
 
     Parameters
     ----------
@@ -153,11 +157,12 @@ class PHD(InverseRegression):
 
     It finds the directions along which y curves on average. They are the eigenvectors of
     E[(y − E y)·xxᵀ] whose eigenvalues are largest in magnitude. It has the attributes of `SIR`.
+    The eigenvalues of statsmodels are smaller by the factor 1 − 1/n.
 
     Parameters
     ----------
     residuals
-        Whether y is first replaced by its residual from a linear fit.
+        Whether y is first replaced by its residual from a linear fit, as in R's dr.
     n_components, student, whiten, random_state
         As in `SIR`.
     """

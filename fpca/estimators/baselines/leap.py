@@ -28,7 +28,8 @@ class Leap(SubspaceEstimator):
     Each round adds to the subspace V the top eigenvector, orthogonal to V, of the mean U over
     i ≠ j of K_ij·φ(x_i)φ(x_j)ᵀ. Here K is a Gaussian kernel on (y, Π_V x), and
     φ(x) is a Hermite tensor with its first slot as the rows. K is replaced by its leading centred
-    eigenfunctions. Orders 1 and 2, which suffice for ReLU networks, share one U.
+    eigenfunctions. Orders 1 and 2, which suffice for ReLU networks, share one U, in a time that is
+    linear in n. So this approximates the authors' statistic, and is not their code.
 
     The authors take each round's order as known. Here every order up to `order` is tried, and the
     one whose top eigenvalue stands furthest above the others gives the direction.

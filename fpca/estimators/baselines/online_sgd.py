@@ -39,7 +39,9 @@ class OnlineSGD(Predicting, Staged):
 
     Each step subtracts the step size times the gradient of the mean `loss` over a batch. The
     defaults make a strong rival. The other settings give SGD as Saad and Solla (1995) or Ben Arous,
-    Gheissari and Jagannath (2021) analyse it.
+    Gheissari and Jagannath (2021) analyse it. The CSQ bound needs `gradient_noise`, whose absence
+    favours this rival. On real rows it works in single precision, unless the step, or its product
+    with the weight decay, is below 1e-5.
 
     Unless `step` is given, several step sizes run side by side on the same pass. The one that is
     kept has the least square loss on the last tenth of the distinct rows. Each batch is scored
@@ -66,16 +68,17 @@ class OnlineSGD(Predicting, Staged):
     activation
         'relu', 'tanh', 'erf', 'gelu' or a formula in u.
     bias
-        Whether the layers have biases.
+        Whether the layers have biases, which start at zero.
     frozen
         Whether the second layer stays as it starts.
     unit_rows
-        Whether each row of the first layer has norm 1, at the start and after each step.
+        Whether each row of the first layer has norm 1, at the start and after each step. The
+        gradient is not projected first.
     start_norms
         The norm of each layer at the start. The first layer is Gaussian, and the weights of the
         second are equal in size and alternate in sign.
     standardise
-        Whether the network learns labels of mean 0 and variance 1, or y as it is.
+        Whether the labels are centred and scaled, by the moments of the first block of rows.
     ridge_share
         The last share of the samples, which SGD leaves for a ridge regression that then replaces
         the second layer.
@@ -103,7 +106,7 @@ class OnlineSGD(Predicting, Staged):
     course_
         The start and the rule of the run, or None if whitening or ridge took part in it.
     stop_reason_
-        'diverged', or None.
+        'diverged' if the weights outgrew single precision, or None.
     """
 
     label = "Online SGD"

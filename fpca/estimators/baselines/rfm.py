@@ -42,10 +42,12 @@ class RFM(Predicting, Projecting):
     repeated on all rows. A fit that learns its rows by heart can find the directions many steps
     later, so the runners of the first power are not tuned or stopped while their loss is high.
 
+    Labels with heavy tails, such as those of He₄, make the held-out loss a poor guide.
+
     Parameters
     ----------
     kernels
-        The kernels to try, among 'laplace', which is the authors', 'matern' and 'rbf'.
+        The kernels to try: the authors' 'laplace', 'matern', or 'rbf', which suits smooth links.
     powers
         The powers of the outer product to try. The authors' is 1.
     steps

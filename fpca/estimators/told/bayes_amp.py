@@ -42,8 +42,14 @@ class BayesAMP(RegressorMixin, Told, Staged):  # type: ignore[misc]
 
     It begins with the plain iteration, whose steps `fpca.theory.amp_limit` predicts. At finite d
     that can become sure of a wrong answer. So damped runs from new random starts follow, until one
-    is exact or three agree. Most of them overstate their own uncertainty, which makes them slower
-    to settle. The run that best predicts each label from the other rows is kept.
+    has a loss of 1e-6 or three agree. Most of them overstate their own uncertainty, which makes
+    them slower to settle. The run that best predicts each label from the other rows is kept.
+
+    On a network with one very weak direction, every start may miss it. The loss then stays far
+    above the limit, and the fit takes over ten times as long. Random labels are known only by how
+    often each of about 64 ranges occurs at up to 8,192 points z. So the fit falls short where they
+    are nearly exact, and at a high overlap from k = 3 up: on a staircase its loss was 1.4 times the
+    limit's at k = 3, and 3.6 times at k = 4. Additive randomness loses nothing as `noise`.
 
     `staged_fit` yields each step. After the plain iteration, the fit is the best state so far.
 
