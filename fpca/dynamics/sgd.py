@@ -1,6 +1,7 @@
 """A run of stochastic gradient descent on a network with one hidden layer."""
 
 import math
+import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -58,7 +59,8 @@ class Runs:
 
     `sizes` holds the step sizes, and `rng` draws the noise on the gradients. `judges` takes the
     numbers of some rows, and says which of them count towards `best`. A simulation has a `folding`,
-    and its start is given in the fixed columns.
+    and its start is given in the fixed columns. `compile_seconds` were spent on importing Numba,
+    and on compiling the loop or reading it from the cache.
     """
 
     def __init__(
@@ -70,6 +72,7 @@ class Runs:
         judges: Callable[[Array], Array] | None = None,
         folding: Folding | None = None,
     ) -> None:
+        began = time.perf_counter()
         from fpca.dynamics import activation, loop, products  # and with them Numba
 
         self.sizes, self._course, self._reader, self._judges = sizes, course, reader, judges
@@ -89,7 +92,11 @@ class Runs:
         batch = (min(course.batch_size, course.n), width)
         self._work = tuple(np.empty(shape, dtype) for shape in (batch, batch, width))
         self._steps, self._losses = 0, np.zeros(runs)
+        self.compile_seconds = time.perf_counter() - began
         self._load()
+        began = time.perf_counter()  # Numba compiles at the first call, so this takes no step
+        self._learn(self._weights, self._rule, range(0), self._errors, folding)
+        self.compile_seconds += time.perf_counter() - began
 
     def through(self, stages: Iterable[int]) -> Iterator[tuple[int, Any]]:
         """Yield each of these steps with a copy of the runs' `Weights`, until all have diverged."""

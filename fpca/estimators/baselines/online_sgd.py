@@ -105,6 +105,8 @@ class OnlineSGD(Predicting, Staged):
         holds all the samples, it is that of the present network.
     course_
         The start and the rule of the run, or None if whitening or ridge took part in it.
+    compile_seconds_
+        The part of the fit's time that went to Numba, and that `fit_seconds` leaves out.
     stop_reason_
         'diverged' if the weights outgrew single precision, or None.
     """
@@ -224,6 +226,7 @@ class OnlineSGD(Predicting, Staged):
             short = replace(course, start=course.start.after(frame[: folding.fixed].T))
         reader, judges = Reader(blocks()), _late(rows) if self.step is None else None
         runs = Runs(short, self._sizes(rows.d), reader, rng, judges, folding)
+        self.compile_seconds_ = runs.compile_seconds
         states: Iterable[Any] = runs.through(stages(course.steps) if every else [course.steps])
         if self.step is None:  # which run to show is known only at the end
             states = list(states)
