@@ -10,7 +10,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint req
 # Without cached bytecode, each command takes three times as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install test lint format bench cluster compatibility lock clean
+.PHONY: demo install test lint format docs bench cluster compatibility lock clean
 
 demo: install
 	$(BIN)/fpca demo
@@ -29,6 +29,10 @@ lint: $(VENV)/.dev
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+
+# The manual and the reference, as a site in build/site. QUICK=1 does not run the notebook.
+docs: $(VENV)/.docs
+	$(BIN)/python -m docs.site $(if $(QUICK),--quick)
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ONLY)
@@ -58,6 +62,6 @@ $(VENV)/.installed: pyproject.toml requirements.lock | $(BIN)/uv
 	$(INSTALL) --editable .
 	@touch $@
 
-$(VENV)/.dev $(VENV)/.cluster: $(VENV)/.%: $(VENV)/.installed
+$(VENV)/.dev $(VENV)/.docs $(VENV)/.cluster: $(VENV)/.%: $(VENV)/.installed
 	$(INSTALL) --group $*
 	@touch $@
