@@ -9,6 +9,7 @@ from collections import Counter
 from importlib.metadata import packages_distributions
 
 import pytest
+import yaml
 
 from fpca.harness.config import hydra_api
 from tests.support.commands import ROOT
@@ -40,6 +41,14 @@ def test_every_imported_package_is_declared():
         for name in imported - sys.stdlib_module_names - {"fpca"}
         if not declared & set(map(canonical, providers.get(name, [name])))
     }
+
+
+def test_the_citation_and_the_changelog_have_the_version_and_one_date():
+    citation = yaml.safe_load((ROOT / "CITATION.cff").read_text())
+    assert citation["version"] == PROJECT["project"]["version"]
+    assert (
+        "## {version} ({date-released})".format(**citation) in (ROOT / "CHANGELOG.md").read_text()
+    )
 
 
 def test_every_package_is_listed():
