@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from fpca.reporting import Report, exponents, overview, script, thresholds
+from fpca.reporting import Report, Success, answer, exponents, overview, script, text, thresholds
 
 
 @script("all_methods")
@@ -10,6 +10,7 @@ def build(report: Report) -> None:
     runs = report.runs
     by_overlap, by_loss = report.success("overlap"), report.success("test_loss")
     subspaces, predictors = (_judged_by(runs, metric) for metric in ("overlap", "test_loss"))
+    _answer(report, subspaces, by_overlap)
 
     caption = "Samples needed to find the subspace (top) and to predict (bottom)."
     targets = runs["target"].unique()
@@ -31,6 +32,19 @@ def build(report: Report) -> None:
         needed = thresholds(judged, success, axes)
         report.table(f"{name}_samples", f"Samples needed to {aim}, $n^*$.", needed, "d", rows)
         overview.ratio_table(report, f"{name}_ratios", judged, success, axes, "d", rows)
+
+
+def _answer(report: Report, runs: pd.DataFrame, success: Success) -> None:
+    """Say who finds the subspace first, and give the exponents of one method of each class."""
+    fitted = exponents(runs, success).query("bound == ''")
+    said = [
+        f"like {text.each(rows, 'on {target}', text.power)} for {rows['series'].iloc[0]}"
+        for _, own in fitted.groupby("class", sort=False)
+        for rows in [own[own["series"] == own["series"].iloc[0]]]
+    ]
+    if said:
+        best = answer(runs, success, "In finding the subspace")
+        report.answer = f"{best} The samples needed grow {', and '.join(said)}."
 
 
 def _judged_by(runs: pd.DataFrame, metric: str) -> pd.DataFrame:

@@ -22,8 +22,6 @@ def build(report: Report) -> None:
             ylabel=r"$P(|F| \geq s)$",
         )
         panel.theory(curves(rows, "tail_bound", axes=["level"]), "level", "lower bound, Lemma 4")
-    if len(over := (tails["tail"] / tails["tail_bound"])[tails["tail_bound"] > 0]):
-        report.answer = f"The measured tail is at least {text.number(over.min())} times its bound."
 
     rounds = by_round(report.finished)
     rounds = rounds[rounds.get("kept", rounds["n"]) > 0]
@@ -42,6 +40,13 @@ def build(report: Report) -> None:
     slack = curves(rounds, "slack", axes=["target", "round"])
     caption = "The literal algorithm's top eigenvalue over its bound, under the oracle net."
     report.table("slack", caption, slack, "round", ["target"])
+
+    over = (tails["tail"] / tails["tail_bound"])[tails["tail_bound"] > 0]
+    if len(over) and len(slack):
+        report.answer = (
+            f"The measured tail is at least {text.number(over.min())} times the bound of Lemma 4. "
+            f"A round's top eigenvalue is {text.span(slack['value'])} times that of Lemma 7."
+        )
 
 
 def _by_row(rounds: pd.DataFrame, metric: str) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """Each round's eigenvalue gap against n."""
 
+import pandas as pd
+
 from fpca.reporting import Report, by_round, curves, script, text
 
 ROUNDS = [("#332288", "o"), ("#0099CC", "s"), ("#228833", "D"), ("#C48A00", "^"), ("#CC3311", "v")]
@@ -19,11 +21,7 @@ def build(report: Report) -> None:
         panel.explained.append("A round counts only the seeds that came so far.")
 
     last = rounds[rounds["n/d"] == rounds["n/d"].max()]
-    if len(first := curves(last[last["round"] == 0], "eigengap", axes=["target"])):
-        report.answer = (
-            f"At n/d = {text.number(last['n/d'].max())}, the first round's leading eigenvalue lies "
-            f"{text.span(first['value'])} beyond the noise edge."
-        )
+    _answer(report, gaps)
     for metric, caption in (
         ("eigengap", "Algorithm 1's gap beyond the noise edge, at the largest n."),
         (
@@ -33,3 +31,23 @@ def build(report: Report) -> None:
     ):
         gaps = curves(last, metric, axes=["target", "round"])
         report.table(metric, caption, gaps, columns="round", rows=["target"])
+
+
+def _answer(report: Report, gaps: pd.DataFrame) -> None:
+    """Say from which n/d on the median gap stays positive, for the first round and for all."""
+    gaps = gaps.assign(round=[cell["round"] for cell in gaps["settings"]])
+    said = []
+    for rows in (gaps[gaps["round"] == 0], gaps):
+        starts = []
+        for target, own in rows.groupby("target", sort=False):
+            # A round that does not yet run has no gap, and has not cleared the edge either.
+            table = own.pivot(index="n/d", columns="series", values="value")
+            clear = table.index[(table > 0).all(axis=1)[::-1].cummin()[::-1]]
+            start = f"from {text.number(clear.min())}d" if len(clear) else "at no tested n"
+            starts.append(f"{start} on {text.head(str(target))}")
+        said.append(text.listed(starts) if starts else "")
+    if all(said):
+        report.answer = (
+            f"The first round's eigenvalue stays beyond the noise edge {said[0]}. Those of all "
+            f"rounds do so {said[1]}."
+        )

@@ -33,13 +33,14 @@ def build(report: Report) -> None:
     report.table("fitted", caption, fitted.assign(fit="fitted exponent"), "fit", labels)
     report.table("needed", "Samples needed, $n^*$.", needed, "d", labels)
 
-    ours = fitted[(fitted["estimator"] == "filtered_pca") & (fitted["bound"] == "")]
-    said = [
-        f"{text.power(row)} on {row['target']} (CSQ bound d^{row['CSQ exponent']:g})"
-        for row in ours.to_dict("records")
-    ]
-    if said:
-        report.answer = f"The samples that Algorithm 1 needs grow like {text.listed(said)}."
+    words = "on {target} against a bound of d^{%s exponent:g}"
+    ours, theirs = (
+        text.each(fitted[fitted["estimator"] == estimator], words % kind, text.power)
+        for estimator, kind in (("filtered_pca", "SQ"), ("hermite", "CSQ"))
+    )
+    said = [f"The samples that Algorithm 1 needs grow like {ours}."] * bool(ours)
+    said += [f"Those of the best CSQ method grow like {theirs}."] * bool(ours and theirs)
+    report.answer = " ".join(said) or report.answer
 
 
 def _by_method(summary: pd.DataFrame) -> pd.DataFrame:

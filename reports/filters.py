@@ -1,6 +1,6 @@
 """Attempt 1, attempt 2 and the threshold; the gap and the share kept against τ."""
 
-from fpca.reporting import Report, curves, script
+from fpca.reporting import Report, curves, script, text
 
 
 @script("filters")
@@ -34,8 +34,19 @@ def build(report: Report) -> None:
         panel.lines(medians, "tau", log, xlabel=r"threshold $\tau$", ylabel=label)
         lecture = curves(report.where(filter="lipschitz"), "threshold/round_0", axes=["ladder"])
         for at in lecture["value"].unique():
-            panel.mark(at, r"the lecture's $\tau$", dashes=1)
+            panel.mark(at, r"the lecture's $\tau$", dashes=3)
 
     caption = "Where one moment finds the subspace, by the samples and the share of rows kept."
     tails, success = report.where(filter="quantile"), report.success("overlap", 0.5)
     report.phase_diagram("phases", caption, tails, success, "n/d", "filter.keep")
+
+    last = overlap[overlap["n/d"] == overlap["n/d"].max()].sort_values("value", ascending=False)
+    last = last.assign(filter=[one.names[-1] for one in last["record"]])
+    gaps = curves(tails[tails["n"] == tails["n"].max()], "eigengap/round_0", ["filter.keep"])
+    if len(last) and len(gaps):
+        report.answer = (
+            f"At n/d = {text.number(last['n/d'].max())}, one moment has an overlap of "
+            f"{text.each(last, 'with the {filter}')}. The quantile threshold has its largest "
+            f"eigenvalue gap when it keeps {100 * gaps['filter.keep'][gaps['value'].idxmax()]:g}% "
+            "of the rows."
+        )

@@ -25,9 +25,15 @@ def build(report: Report) -> None:
     scaling, success = report.runs.drop(precise.index), report.success("overlap")
     fans, others = (scaling[(scaling["teacher"] == "fan") == is_fan] for is_fan in (True, False))
 
-    fitted = exponents(fans, success).query("bound == ''").to_dict("records")
-    if said := [f"{text.power(row)} on the {row['target']}" for row in fitted]:
-        report.answer = f"The samples that Algorithm 1 needs grow like {text.listed(said)}."
+    of_fans = exponents(fans, success)
+    fitted = pd.concat([of_fans, exponents(others, report.success("test_loss"))])
+    known = fitted[fitted["bound"] == ""]
+    if powers := text.each(of_fans, "on {target}", text.power):
+        report.answer = (
+            "The interval of Algorithm 1's exponent in d holds 1 on "
+            f"{((known['low'] <= 1) & (known['high'] >= 1)).sum()} of "
+            f"{text.counted(len(known), 'teacher')}. Its samples grow like {powers}."
+        )
 
     caption = "Samples needed against d. Theorem 1 lets the teacher change only the constant."
     for name, runs, one, aspect in (

@@ -1,6 +1,6 @@
 """The excess loss against n, at each level of label noise."""
 
-from fpca.reporting import Report, curves, script, slopes, text
+from fpca.reporting import Report, answer, curves, script, slopes, text
 
 
 @script("label_noise")
@@ -12,11 +12,11 @@ def build(report: Report) -> None:
 
     large = report.runs[report.runs["n"] >= report.runs["n"].median()]
     rates = slopes(large, "test_loss", "n", axes=["noise"])
-    noisiest = rates[(rates["noise"] == rates["noise"].max()) & (rates["bound"] == "")]
-    if said := [f"{' '.join(text.estimate(r))} for {r['series']}" for _, r in noisiest.iterrows()]:
+    noise, n = report.runs["noise"].max(), report.runs["n"].max()
+    if said := text.each(rates[rates["noise"] == noise], "for {method}"):
+        best = answer(report.where(n=n), report.success("test_loss"), f"At n = {n:,}")
         report.answer = (
-            f"Under a noise of {rates['noise'].max():g}, the exponent of the excess loss in n is "
-            f"{text.listed(said)}."
+            f"Under a noise of {noise:g}, the exponent of the excess loss in n is {said}. {best}"
         )
     report.table("rates", "The rate over the upper half of the ladder.", rates, columns="noise")
     loss = curves(report.runs, "test_loss", axes=["noise", "n"])

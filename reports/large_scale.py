@@ -14,15 +14,20 @@ def build(report: Report) -> None:
     left.lines(curves(moments, "overlap", axes=["n/d"]), "n/d", log="x")
     finest = moments[moments["d"] == moments["d"].max()]
     left.theory(curves(finest, "predicted_overlap", axes=["n/d"]), "n/d", "predicted")
-    pairs = finest.reindex(columns=["overlap", "predicted_overlap"]).dropna()
-    if len(miss := pairs["overlap"] - pairs["predicted_overlap"]):
-        report.answer = (
-            f"At d = {finest['d'].max():,}, the overlap of one moment differs from its prediction "
-            f"by {text.number(miss.abs().median())} in the median."
-        )
     middle.lines(curves(literal, "subspace_error"), "n")
     right.lines(curves(literal, "test_loss"), "n")
     for panel, rows in ((left, moments), (middle, literal), (right, literal)):
         panel.title(", ".join(rows["target"].unique()))
 
-    report.table("test_loss", "The literal algorithm's loss.", curves(literal, "test_loss"), "n")
+    loss = curves(literal, "test_loss")
+    report.table("test_loss", "The literal algorithm's loss.", loss, "n")
+
+    errors = finest.assign(error=finest.get("overlap", 0) - finest.get("predicted_overlap", 0))
+    if len(miss := curves(errors, "error")) and len(loss):
+        last = loss.loc[loss["n"].idxmax()]
+        report.answer = (
+            f"At d = {miss['d'].max():,}, the median overlap of one moment lies within "
+            f"{text.number(miss['value'].abs().max())} of its prediction at every n. At d = "
+            f"{last['d']:,}, the lecture's own threshold reaches a test loss of "
+            f"{text.number(last['value'])} from {text.number(last['n'])} samples."
+        )

@@ -16,11 +16,17 @@ def build(report: Report) -> None:
     references = report.where(net=["fitted", "oracle"])
     loss = curves(finite, "test_loss", axes=["net.resolution"])
     report.table("test_loss", "Test loss at each resolution.", loss, columns="net.resolution")
-    if len(loss):
-        best = loss.loc[loss["value"].idxmin()]
+    sizes, said = curves(finite, "net_size", axes=["net.resolution"]), []
+    for name, rows in loss.groupby("series", sort=False):
+        ends = [one["value"].iloc[[-1, 0]] for one in (rows, sizes[sizes["series"] == name])]
+        losses, members = (" to ".join(map(text.number, one)) for one in ends)
+        net = rows["settings"].iloc[0]["net"]
+        said.append(f"{losses} on the {net} net, whose members go from {members}")
+    if said:
+        coarse, fine = loss["net.resolution"].agg(["max", "min"])
         report.answer = (
-            f"The least test loss on a finite net is {text.number(best['value'])}, by "
-            f"{best['series']} at the resolution {best['net.resolution']:g}."
+            f"From the resolution {coarse:g} to {fine:g}, the test loss goes from "
+            f"{', and from '.join(said)}."
         )
 
     caption = "A finer net lowers the loss, and pays in size and time. The gap hardly moves."

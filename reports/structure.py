@@ -1,6 +1,6 @@
 """n* on a sparse parity against d, and against the strength of a spike along the teacher."""
 
-from fpca.reporting import Report, exponents, per_dimension, script, thresholds
+from fpca.reporting import Report, answer, exponents, per_dimension, script, thresholds
 
 STRENGTH = "inputs.strength"
 
@@ -9,6 +9,9 @@ STRENGTH = "inputs.strength"
 def build(report: Report) -> None:
     success = report.success("test_loss")
     parity, spiked = report.where(subspace="axes"), report.where(inputs="spiked")
+    parts = {"On the sparse parity": parity, "Under an aligned spike": spiked}
+    said = (answer(runs, success, about) for about, runs in parts.items() if len(runs))
+    report.answer = " ".join(said) or report.answer
 
     if len(parity):
         needed = thresholds(parity, success)

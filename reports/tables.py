@@ -1,6 +1,6 @@
 """Each method's held-out error on tables of real data, and the time of its fit."""
 
-from fpca.reporting import Report, answer, curves, overview, script
+from fpca.reporting import Report, curves, overview, script, text
 
 
 @script("tables")
@@ -13,7 +13,17 @@ def build(report: Report) -> None:
     )
     for summary in (loss, seconds):
         summary["table"] = [_name(settings) for settings in summary["settings"]]
-    report.answer = answer(largest, report.success("test_loss"))
+    if len(loss):
+        wins = loss.loc[loss.groupby("table")["value"].idxmin(), "method"].value_counts()
+        counts = (f"{text.bracketed(str(method))} on {count}" for method, count in wins.items())
+        report.answer = (
+            f"Of {text.counted(loss['table'].nunique(), 'table')}, the least median loss is that "
+            f"of {text.listed(counts)}."
+        )
+        scores = loss.pivot_table("value", "table", "estimator")
+        if {"filtered_pca", "ridge"} <= set(scores):
+            better = (scores["filtered_pca"] < scores["ridge"]).sum()
+            report.answer += f" Filtered PCA has a lower loss than ridge regression on {better}."
     caption = (
         "Square error on held-out rows over their variance, from the smallest table to the "
         "largest. The tables come with scikit-learn and statsmodels, which name their sources."

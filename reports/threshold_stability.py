@@ -18,9 +18,17 @@ def build(report: Report) -> None:
         columns="fit",
         rows=["target"],
     )
-    known = exponents[exponents["bound"] == ""].to_dict("records")
-    if said := [f"{' '.join(text.estimate(row))} on {row['target']}" for row in known]:
-        report.answer = f"Lemma 8 puts the exponent in α at 1, and it is {text.listed(said)}."
+    rounds = by_round(report.finished)
+    errors = curves(rounds, "direction_error", ["target", "round"])
+    if said := text.each(exponents, "on {target}"):
+        is_first = errors["round"] == 0
+        first, later = errors["value"][is_first], errors["value"][~is_first]
+        report.answer = f"Lemma 8 puts the exponent in α at 1, and it is {said}."
+        if len(later):
+            report.answer += (
+                f" The error of a direction is {text.span(first)} in the first round, and "
+                f"{text.span(later)} in the later ones."
+            )
 
     caption = (
         r"Two networks $F$ and $\tilde{F}$ whose layers are α-close disagree about a threshold "
@@ -38,5 +46,5 @@ def build(report: Report) -> None:
         "seeds that found one. It stays level until a direction is weaker than the errors before "
         "it."
     )
-    for panel, rows in report.facets("rounds", caption, by_round(report.finished), share=True):
+    for panel, rows in report.facets("rounds", caption, rounds, share=True):
         panel.lines(curves(rows, "direction_error", axes=["round"]), "round", log="y", bars=True)

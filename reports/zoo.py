@@ -20,13 +20,8 @@ def build(report: Report) -> None:
     ]
     caption = "Samples needed as a multiple of the limit, over random links."
     report.table("multiples", caption, pd.concat(parts), columns="quantile")
-    if len(medians := parts[0][parts[0]["bound"] != "?"]):
-        best = min(medians.to_dict("records"), key=lambda row: (row["bound"] == ">", row["value"]))
-        report.answer = (
-            f"On the median random link, {best['series']} needs "
-            f"{' '.join(text.estimate(best))} times the samples of the limit"
-            f"{', which is the least of any method' * (len(medians) > 1)}."
-        )
+    if said := text.each(parts[0], "for {method}"):
+        report.answer = f"On the median random link, n* as a multiple of the limit is {said}."
 
     links = per_dimension(thresholds(runs, report.success("test_loss", 1e-3), ["seed"]))
     caption = "Samples needed on each random link, against what its limit needs."

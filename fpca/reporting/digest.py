@@ -11,7 +11,6 @@ from fpca.reporting.summaries.answer import answer
 from fpca.reporting.summaries.limits import IGNORING_THE_BASIS, Arrays, has_basis
 from fpca.reporting.summaries.success import aims
 from fpca.reporting.summaries.tidy import labelled
-from fpca.schema import metrics
 
 _MOST_ROWS = 10
 _MOST_CHARACTERS = 3000
@@ -42,8 +41,7 @@ def digest(table: pd.DataFrame, arrays: Arrays | None = None, figure: bool = Tru
         png = picture(runs, success)
     name, caption, data, columns, rows = main_table(runs, success)
     # Where not all fit, the best on each task come first.
-    is_rising = "metric" in data and metrics.METRICS[success.metric].higher_is_better
-    merit = data["value"] * (-1 if is_rising else 1)
+    merit = data["value"] * (success.sign if "metric" in data else 1)
     place = merit.mask(data["bound"] == ">").groupby([data["task"], data["d"]]).rank(method="min")
     lines = place.groupby([data[key] for key in rows], sort=False).min()
     for count in range(_MOST_ROWS, 0, -1):

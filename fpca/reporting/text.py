@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 from typing import Any
 
 
@@ -11,16 +12,41 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def listed(names: Iterable[str], most: float = math.inf) -> str:
-    """Return `names` as 'A, B and C', or with semicolons if some hold commas.
+def listed(names: Iterable[str], most: float = math.inf, joint: str = "and") -> str:
+    """Return `names` as 'A, B and C', or with semicolons if some hold commas outside brackets.
 
     Of more than `most`, the last are only counted.
     """
     *others, last = names = list(names)
     if len(names) > most:
         others, last = names[: int(most) - 1], f"{len(names) - int(most) + 1} more"
-    joint = "; " if any("," in name for name in others) else ", "
-    return f"{joint.join(others)} and {last}" if others else last
+    comma, end = ("; ", ";") if any(head(name) != name for name in names) else (", ", "")
+    return f"{comma.join(others)}{end} {joint} {last}" if others else last
+
+
+def each(summary: Any, words: str, form: Any = None) -> str:
+    """Return the known estimates of a `summary` as a list, as '3.1 [2.2, 3.8] on fan (order 4)'.
+
+    `words` follow each, and name columns in braces, as in "on {target}". `form` may be `power`.
+    """
+    said = []
+    for row in summary[summary["bound"] != "?"].to_dict("records"):
+        own = {key: bracketed(one) if isinstance(one, str) else one for key, one in row.items()}
+        said.append(f"{form(row) if form else ' '.join(estimate(row))} {words.format_map(own)}")
+    return listed(said) if said else ""
+
+
+def head(name: str) -> str:
+    """Return a `name` up to its first comma outside brackets, as 'fan' of 'fan, order 4'."""
+    depths = accumulate((char in "([") - (char in ")]") for char in name)
+    ends = (i for i, depth in enumerate(depths) if not depth and name.startswith(", ", i))
+    return name[: next(ends, None)]
+
+
+def bracketed(name: str) -> str:
+    """Return a `name` such as 'fan, order 4' as 'fan (order 4)', which can stand in a sentence."""
+    start = head(name)
+    return name if start == name else f"{start} ({name[len(start) + 2 :]})"
 
 
 def counted(count: int, noun: str) -> str:
@@ -61,7 +87,9 @@ def spread(summary: Any, unit: Any = 1) -> str:
     if len(summary) == 1 and not summary["bound"].any():
         return " ".join(estimate(summary.iloc[0], unit if isinstance(unit, int) else max(unit)))
     low, high = (summary[end].fillna(summary["value"]) / unit for end in ("below", "above"))
-    return f"at most {number(high.max())}" if "<" in set(summary["bound"]) else span([*low, *high])
+    if ">" in (bounds := set(summary["bound"])):
+        return "unknown" if "<" in bounds else f"at least {number(low.min())}"
+    return f"at most {number(high.max())}" if "<" in bounds else span([*low, *high])
 
 
 def estimate(row: Mapping[str, Any], unit: float = 1) -> list[str]:

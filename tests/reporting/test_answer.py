@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from fpca.reports.overview import build
 
-from fpca.reporting import digest, overview
+from fpca.reporting import answer, digest, overview
 from fpca.reporting.output import write
 
 BY_OVERLAP = {"stop_when.overlap": 0.8}
@@ -32,7 +32,8 @@ def around(size):
         ),
         (
             [{"needs": 1}, {"estimator": "amp", "estimator.link": "told:link", "needs": 1}],
-            "SAVE (not CSQ) reaches test loss ≤ 0.1: at most 50 samples.",
+            "Of the methods that are not told the link, SAVE (not CSQ) reaches test loss ≤ 0.1: at "
+            "most 50 samples.",
         ),
         (
             [{"needs": 999}],
@@ -45,8 +46,9 @@ def around(size):
                 {"estimator": "sir", "needs": 40},
                 {"estimator": "sir", "noise": 1},
             ],
-            "SAVE (not CSQ) needs the fewest samples to reach test loss ≤ 0.1 on every task: 5 to "
-            "10 samples per dimension. SIR (not CSQ) ties on fan, noise = 1.",
+            "SAVE (not CSQ) needs the fewest samples to reach test loss ≤ 0.1 on fan (noise = 0): "
+            "5 to 10 samples per dimension. The runs do not separate it from SIR on fan "
+            "(noise = 1).",
         ),
         (
             [
@@ -55,8 +57,8 @@ def around(size):
                 {"estimator": "sir", "d": [10, 20, 40], "needs": 15, "best": 2},
             ],
             "SAVE (not CSQ) needs the fewest samples to reach test loss ≤ 0.1 at d = 10 and 20: 5 "
-            "to 10 samples per dimension, and 2.5 to 5 times the limit at d = 20. It never "
-            "succeeds at d = 40; SIR (not CSQ) does best at d = 40.",
+            "to 10 samples per dimension, and 2.5 to 5 times the limit at d = 20. It fails at d = "
+            "40; SIR does best at d = 40.",
         ),
         (
             [{"d": [10, 20]}, {"d": 40, "needs": 999}],
@@ -75,6 +77,43 @@ def test_the_report_and_the_ui_give_one_answer(study, report_on, grids, sentence
     assert digest(table, figure=False).answer.replace("\\", "") == sentence
 
 
+def test_a_task_that_only_a_told_method_learns_is_not_called_unlearned(study, report_on):
+    told = {"estimator": "amp", "estimator.link": "told:link", "teacher": ["fan", "deep"]}
+    hard = {"teacher": "deep", "teacher.widths": "[4,6]", "needs": 999}
+    said = report_on(study({}, hard, told | {"teacher": "fan"}, told | hard | {"needs": 1})).answer
+    assert said.startswith("Of the methods that are not told the link, SAVE")
+    assert said.endswith(". None of them succeeds on deep.")
+
+
+def test_a_task_that_is_won_at_only_some_d_is_named_and_not_counted(study, report_on):
+    easy, both = {"teacher": list("abce")}, {"d": [10, 20], "estimator": "sir", "needs": 20}
+    table = study(easy, easy | both | {"d": 10}, {"d": 10}, {"d": 20, "needs": 40}, both, seeds=1)
+    said = report_on(table).answer
+    assert " on 4 of the 5 tasks and on fan at d = 10: " in said
+    assert said.endswith(". SIR does best on fan at d = 20.")
+
+
+def test_scores_at_different_n_are_not_merged(study, report_on):
+    rival = {"estimator": "sir", "needs": 40}
+    table = study({}, rival, {"needs": 999}, rival | {"needs": 1}, seeds=1, samples=[100])
+    table["n"] = [100, 100, 200, 200]
+    assert report_on(table).answer.endswith(". SIR does best on fan (n = 200).")
+
+
+def test_few_seeds_show_no_lead_between_the_same_two_rungs(study, report_on):
+    rival = {"estimator": "sir", "needs": lambda seed: 20 if seed else 10}
+    assert " tie for " in report_on(study({"needs": 20}, rival, seeds=3)).answer
+
+
+def test_a_part_of_a_study_is_answered_in_one_sentence(study, report_on):
+    rival = {"estimator": "sir", "d": [10, 20], "needs": 20}
+    report = report_on(study({}, {"d": 20, "needs": 40}, rival, seeds=1))
+    assert answer(report.runs, report.success("overlap"), "On the fan") == (
+        "On the fan, SAVE (not CSQ) needs the fewest samples to reach overlap ≥ 0.8 at d = 10; "
+        "SIR does best at d = 20."
+    )
+
+
 def test_a_lead_within_the_noise_of_the_seeds_is_a_tie(study, report_on):
     shuffled = {"estimator": "sir", "needs": lambda seed: around(21)(4 - seed)}
     assert " tie for " in report_on(study({"needs": around(20)}, shuffled, samples="search")).answer
@@ -91,14 +130,14 @@ def test_all_methods_are_judged_by_one_criterion_that_they_measure(study, report
         "SIR (not CSQ) needs the fewest samples to reach overlap ≥ 0.8: 50 to 100 samples"
     )
     by_loss = report_on(table, test_loss="0.1").answer
-    assert by_loss.startswith("SAVE (not CSQ) reaches test loss ≤ 0.1: 200 to 400 samples")
-    assert by_loss.endswith(". This leaves out 1 method with no test loss.")
+    assert by_loss.startswith("Of the methods that measure the test loss, SAVE (not CSQ) reaches")
+    assert by_loss.endswith("test loss ≤ 0.1: 200 to 400 samples.")
 
 
 def test_a_rival_that_began_at_a_larger_n_is_not_called_beaten(study, report_on):
     table = study({"estimator": ["save", "sir"]})
     table = table[(table["estimator"] == "save") | (table["n"] > 100)]
-    assert report_on(table).answer.endswith("do not rank SIR (not CSQ).")
+    assert report_on(table).answer.endswith("The runs do not separate it from SIR.")
 
 
 def test_an_unfinished_sweep_says_so_in_its_answer(study, report_on):
@@ -160,7 +199,7 @@ def test_methods_that_succeed_at_the_first_size_are_not_called_tied(study, repor
     assert "tie" not in (said := report_on(study(both)).answer)
     assert "all reach test loss ≤ 0.1 at the least n that was run" in said
     table = study(both, {"noise": 1}, {"estimator": "sir", "noise": 1, "needs": 40})
-    assert report_on(table).answer.endswith("do not rank SIR (not CSQ) on fan, noise = 0.")
+    assert report_on(table).answer.endswith("do not separate it from SIR on fan (noise = 0).")
 
 
 def test_a_caption_says_what_was_told_and_leaves_many_settings_to_the_page(study, report_on):

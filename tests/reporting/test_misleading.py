@@ -140,6 +140,11 @@ def test_an_exponent_stands_with_its_interval_or_not_at_all(study, report_on, gr
     assert not key or re.fullmatch(key, legend.get_texts()[0].get_text())
 
 
+def test_a_range_with_a_censored_value_has_no_upper_end(study):
+    needed = thresholds(study({"d": 10}, {"d": 20, "needs": 999}, seeds=1), OVERLAP)
+    assert text.spread(needed, needed["d"]) == "at least 5"
+
+
 def test_an_exponent_has_no_round_off():
     row = {"value": -1.07e-14, "low": -0.3, "high": np.inf, "bound": "", "failed": 0}
     assert text.power(row | {"fitted on": "10 20"}) == "d^0.00 [-0.30, ∞]"

@@ -199,6 +199,13 @@ def test_rounds_are_never_averaged_together(study):
     assert list(curves(by_round(table), "gap")["value"]) == [1, 5]
 
 
+@pytest.mark.filterwarnings("error")
+def test_many_rounds_raise_no_warning(study):
+    table = study({}, samples=[100], seeds=1)
+    wide = pd.DataFrame({f"gap/round_{i}": [1.0] for i in range(120)})
+    assert len(curves(by_round(table.join(wide)), "gap")) == 120
+
+
 def test_a_version_of_the_code_is_named_only_where_it_splits_a_method(study):
     table = study({"code": "old"}, {"code": "new", "estimator": "sir"})
     assert set(curves(table, "overlap")["series"]) == {"SAVE (not CSQ)", "SIR (not CSQ)"}

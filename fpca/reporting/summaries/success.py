@@ -30,6 +30,11 @@ class Success(metrics.Criterion):
         """The seeds that must succeed, in words."""
         return "half the seeds" if self.share == 0.5 else f"{self.share:.0%} of the seeds"
 
+    @property
+    def sign(self) -> int:
+        """The factor that makes its metric better where it is smaller."""
+        return -1 if metrics.METRICS[self.metric].higher_is_better else 1
+
     def met(self, rows: pd.DataFrame) -> pd.Series:
         """Return whether each of the `rows` is a success. A fit that failed is not."""
         scores = {self.metric: rows[self.metric].astype(float)}

@@ -150,6 +150,7 @@ def by_round(table: pd.DataFrame) -> pd.DataFrame:
 def stacked(parts: list[pd.DataFrame], like: pd.DataFrame) -> pd.DataFrame:
     """Return the `parts` as one table that has the settings of the table `like`."""
     whole = pd.concat([part for part in parts if len(part)] or [like.iloc[:0]], ignore_index=True)
+    whole = whole.copy()  # in few blocks, or pandas would warn at each new column
     whole.attrs = like.attrs
     return whole
 
