@@ -31,6 +31,14 @@ def sweep(
 ) -> Study:
     """Compute the cells of a study that its store lacks, and return the study.
 
+    A text is read as on the command line, so "8,12" is two values. To keep a comma in a text, put
+    the text in a list. Afterwards the working directory, the import path, the signal handlers, the
+    logging and the global generators are as they were.
+
+    Each fit builds an object anew from its parameters, which may be "${told:k}" or a formula in d.
+    If they would not give exactly that object, each fit gets a copy of it, and its state becomes
+    part of its name. A data frame's name begins with its `attrs["name"]`.
+
     Parameters
     ----------
     name
@@ -42,16 +50,16 @@ def sweep(
     config_dir
         One or more folders of your own configs and plug-ins.
     **keys
-        The keys of a study file, under the same rules. Two underscores stand for a dot, and
-        `launcher` for `hydra/launcher`. A value may also be an object: an estimator or its class,
-        a link, a filter, a probe, or a data frame as the `teacher`.
+        The keys of a study file, under the same rules. `launcher` stands for `hydra/launcher`, and
+        two underscores for a dot, unless the key has a dot. A value may also be an object: an
+        estimator or its class, a link, a filter, a probe, or a data frame as the `teacher`.
 
     Raises
     ------
     ValueError
         If a key is wrong. Nothing has been computed then.
     SweepError
-        If a cell failed.
+        If a cell failed. It holds the first traceback.
 
     Examples
     --------

@@ -15,6 +15,9 @@ TOLD = (
     *("k", "lipschitz", "bound", "widths", "network", "link", "teacher", "subspace"),
     *("noise", "draw"),
 )
+"""The facts of `${told:FACT}`. `lipschitz` and `bound` are the lecture's Λ and B. `link` reads k
+coordinates, and `network` and `teacher` all d. `draw` is None unless the labels are random, and
+`noise` is the `LabelNoise`."""
 TOLD_MARK, OBJECT_MARK = "told:", "object:"
 STATEMENTS = ("label", "csq")
 """The keys with which an estimator's or a filter's YAML file states its name and its class."""

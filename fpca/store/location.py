@@ -92,6 +92,9 @@ class Location:
 def locate(name: str | Path | None = None) -> Location:
     """Return the location of a store, without opening it.
 
+    A file that ends in .db is an SQLite store, with `artifacts` beside it. An address such as
+    `localhost:5000` is refused, so that it cannot become a folder by mistake.
+
     Parameters
     ----------
     name

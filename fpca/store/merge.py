@@ -40,19 +40,13 @@ def merge(
     unless one store has corrected it. A result is committed only after its files, so an interrupted
     merge is finished by repeating it.
 
-    Parameters
-    ----------
-    source
-        The other store's folder, SQLite file or URI, or a folder that holds a `fpca-store`. It is
-        only read.
-    studies
-        The studies to copy. The default is all of them.
-    progress
-        Makes a bar, which has `advance()`, from a study's name and its number of runs.
-    into
-        The store to copy into. The default is the one that the commands use.
-    digest
-        Makes each study's overview for the UI.
+    Replaced and deleted runs are not copied, and a cell that is being computed here is left for the
+    next merge. A copy has a new id, and the tag `merged_from`. Of two runs with different code,
+    both are kept, and the one that was asked for later counts.
+
+    `source` may also be a folder that holds a `fpca-store`, and is only read. By default all its
+    `studies` go `into` the store that the commands use. `progress` makes a bar from a study's name
+    and its number of runs, and `digest` makes its overview for the UI.
     """
     theirs = _open_source(source, into.location if into else locate())
     names = [theirs.experiment(name).name for name in dict.fromkeys(studies or theirs.studies())]

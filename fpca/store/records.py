@@ -3,6 +3,12 @@
 Curves and parameters are ordinary MLflow metrics and parameters. Beside them each record below is
 JSON in the run's tags. Tags are written in one transaction, keep NaN, infinity and types, and come
 back with the list of runs, so a study is read without asking for a single metric's history.
+
+- `cell` holds the cell's identity, its settings, and its method's name and class.
+- `plan` holds what the latest command asked for, and `versions` the digests of what the run used.
+- `point.N` holds the outcome of the fit at n = N.
+
+The tag of a record is `mlflow.fpca.NAME/0`, and a long one goes on in `/1`, `/2` and so on.
 """
 
 import json

@@ -109,6 +109,10 @@ class Store:
     def table(self, study: str) -> "pd.DataFrame":
         """Return one row for each planned (run, n) of `study`, with its `status`.
 
+        That is `finished`, `failed`, `pending`, or `skipped` after a success. `searched` is true
+        where only a search asked for that n. Infinite values are kept, which MLflow's metrics show
+        as NaN. A file that was used under several names has the first of them in the alphabet.
+
         The frame's `attrs` name the columns that are `settings` and `metrics`, and hold the
         study's `description` and the `commands` that made it.
         """
@@ -147,7 +151,8 @@ class Store:
     def model(self, run_id: str, n: int) -> "StoredModel":
         """Return the predictor that the run `run_id` learned from `n` samples.
 
-        It has the method `predict(X)`. It is read from plain arrays, so no stored code is run.
+        It has the method `predict(X)`, which for a table takes a data frame's columns by name. It
+        is read from plain arrays, so no stored code is run.
 
         Parameters
         ----------

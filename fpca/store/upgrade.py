@@ -1,4 +1,10 @@
-"""Reading the records of an older format as those of the present one. Nothing is rewritten."""
+"""Reading the records of an older format as those of the present one. Nothing is rewritten.
+
+- Format 1 is that of release 0.1. Its UI spells a noise of 0 as "0.0".
+- Format 2, of release 0.2, adds searches, versions, models, and the laws of inputs and noise. It
+  has no names for a table's columns, so its models of tables refuse data frames.
+- Format 3, of releases 0.3 and 0.4, adds traces, chosen values, those names, and a loss over Var F.
+"""
 
 import re
 from collections import defaultdict
