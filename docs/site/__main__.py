@@ -1,6 +1,7 @@
 """Build the site. Any warning of Sphinx fails the build."""
 
 import argparse
+import os
 import re
 import shutil
 import sys
@@ -13,7 +14,12 @@ from docs.site import ROOT, api, configs, sources
 
 NOTEBOOK = "examples/notebook.ipynb"
 CONTENTS = {
-    "Start": ["docs/tutorial", "docs/notebooks", "examples/notebook", "docs/results"],
+    "Start": [
+        "docs/tutorial",
+        "docs/notebooks",
+        "Example notebook <examples/notebook>",
+        "docs/results",
+    ],
     "Guide": [
         f"docs/{name}"
         for name in (
@@ -69,6 +75,7 @@ def main() -> int:
     arguments = parser.parse_args()
     options = ["--define", "nb_execution_mode=off"] * arguments.quick
     out = arguments.out / "site"
+    os.environ.pop("MLFLOW_TRACKING_URI", None)  # or the notebook would write to the user's store
     shutil.rmtree(out, ignore_errors=True)
     with tempfile.TemporaryDirectory() as folder:
         lay_out(Path(folder))

@@ -154,7 +154,9 @@ def _page(name: str) -> Iterator[str]:
         yield directive(f"currentmodule:: {module}")
         if inspect.isclass(value := resolve(path)):
             listed = ", ".join(members(value))
-            yield directive(f"autoclass:: {path}", **({"members": listed} if listed else {}))
+            # An attribute's docstring is a base's where it has none, which autodoc does not count.
+            options = {"members": listed, "undoc-members": ""} if listed else {}
+            yield directive(f"autoclass:: {path}", **options)
         elif _is_definition(value):
             yield directive(f"autofunction:: {path}")
         else:
@@ -188,7 +190,7 @@ def _convert(_app: Sphinx, _kind: str, _name: str, _value: Any, _options: Any, l
             continue
         last = text.rpartition("\n")[2]
         depth = len(last) - len(last.lstrip()) if text.endswith("::") else None
-        if not text.lstrip().startswith(">>>"):
+        if ">>> " not in text:
             paragraphs[index] = plain(text)
     # Napoleon's own extension would take the words before a property's colon for its type.
     lines[:] = NumpyDocstring("\n\n".join(paragraphs), _SECTIONS, what="function").lines()

@@ -2,6 +2,9 @@
 
 import tomllib
 
+from docutils import nodes
+from sphinx.application import Sphinx
+
 from docs.site import ROOT
 from docs.site.api import source_address
 
@@ -49,3 +52,15 @@ html_copy_source = False
 html_domain_indices = False
 html_show_copyright = False
 html_show_sphinx = False
+
+
+def _drop_empty_outputs(_app: Sphinx, page: nodes.document) -> None:
+    """Remove the empty box that a cleared progress bar leaves in the notebook."""
+    for block in list(page.findall(nodes.literal_block)):
+        if not block.astext().strip():
+            block.parent.remove(block)
+
+
+def setup(app: Sphinx) -> None:
+    """Register what no extension owns."""
+    app.connect("doctree-read", _drop_empty_outputs)
