@@ -40,7 +40,7 @@ def _separation(report: Report, runs: pd.DataFrame) -> None:
 
     known = needed[needed["bound"] != "?"]
     ours, theirs = (known[known["estimator"] == name] for name in ("filtered_pca", "hermite"))
-    if len(ours) and len(theirs):
+    if len(ours) and len(theirs) and ">" not in set(ours["bound"]):
         said = [
             f"{text.spread(rows, rows['d'])} at {str(name).removeprefix('fan, ')}"
             for name, rows in theirs.groupby("target")

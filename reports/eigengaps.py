@@ -45,7 +45,7 @@ def _answer(report: Report, gaps: pd.DataFrame) -> None:
             clear = table.index[(table > 0).all(axis=1)[::-1].cummin()[::-1]]
             start = f"from {text.number(clear.min())}d" if len(clear) else "at no tested n"
             starts.append(f"{start} on {text.head(str(target))}")
-        said.append(text.listed(starts) if starts else "")
+        said.append(text.listed(starts))
     if all(said):
         report.answer = (
             f"The first round's eigenvalue stays beyond the noise edge {said[0]}. Those of all "

@@ -16,13 +16,12 @@ def build(report: Report) -> None:
     links = list(runs.groupby([*reversed(LEAPS), "target"], dropna=False))
 
     caption = "The exponent of $d$ in the samples needed, beside what the two leaps predict."
-    dots = report.figure("exponents", caption, len(links), share=True)
+    dots = report.figure("exponents", caption, len(links), share="xy")
     caption = "The samples needed, $n^*$, against $d$."
     curves = report.figure("samples", caption, len(links))
     for ((generative, information, target), rows), left, right in zip(
         links, dots, curves, strict=True
     ):
-        left.ax.sharex(dots[0].ax)
         left.dots(fitted[fitted["target"] == target], "series", log=False, among=fitted)
         right.lines(_by_method(thresholds(rows, success)), "d", bars=True)
         for panel in (left, right):

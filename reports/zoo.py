@@ -24,6 +24,7 @@ def build(report: Report) -> None:
         report.answer = f"On the median random link, n* as a multiple of the limit is {said}."
 
     links = per_dimension(thresholds(runs, report.success("test_loss", 1e-3), ["seed"]))
+    _furthest(report, links[links["series"].isin(links["series"][:1])])
     caption = "Samples needed on each random link, against what its limit needs."
     beyond = (links["bound"] == ">") & (links["limit"] > (runs["n"] / runs["d"]).max())
     if count := links.loc[beyond, "seed"].nunique():
@@ -44,3 +45,14 @@ def build(report: Report) -> None:
     links = links.assign(link=links["seed"].map(described))
     caption = "Samples needed per dimension, $n^*/d$, on each link."
     report.table("links", caption, links, columns="series", rows=["seed", "link"])
+
+
+def _furthest(report: Report, links: pd.DataFrame) -> None:
+    """Add to the answer how far one method's learned `links` lie from their limits at most."""
+    learned = links[links["bound"].isin(["", "<"])]
+    if learned["× limit"].notna().any():
+        report.answer += (
+            f" {links['method'].iloc[0]} learns {len(learned)} of the "
+            f"{text.counted(len(links), 'link')}, and the furthest of those from its limit needs "
+            f"{text.number(learned['× limit'].max())} times as many samples."
+        )

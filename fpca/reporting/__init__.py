@@ -26,9 +26,6 @@ if TYPE_CHECKING:
     from fpca.reporting.making import make_report, script
     from fpca.reporting.report import Report
 
-_DRAWING = {"Report": "report", "make_report": "making", "script": "making"}
-"""The modules of the names that need Matplotlib, which is slow to import."""
-
 __all__ = [
     "Digest", "Report", "Success", "answer", "by_round", "curves", "departures", "digest",
     "exponents", "first_successes", "has_ladders", "make_report", "measuring", "multiples",
@@ -38,6 +35,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _DRAWING:
+    """Give the names that need Matplotlib only on demand, since it is slow to import."""
+    if name not in ("Report", "make_report", "script"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_DRAWING[name]}"), name)
+    return getattr(importlib.import_module(f"{__name__}.making"), name)

@@ -13,7 +13,6 @@ from fpca.reporting.summaries.success import aims
 from fpca.reporting.summaries.tidy import labelled
 
 _MOST_ROWS = 10
-_MOST_CHARACTERS = 3000
 
 
 @dataclass(frozen=True)
@@ -44,12 +43,9 @@ def digest(table: pd.DataFrame, arrays: Arrays | None = None, figure: bool = Tru
     merit = data["value"] * (success.sign if "metric" in data else 1)
     place = merit.mask(data["bound"] == ">").groupby([data["task"], data["d"]]).rank(method="min")
     lines = place.groupby([data[key] for key in rows], sort=False).min()
-    for count in range(_MOST_ROWS, 0, -1):
-        kept = lines.sort_values(kind="stable").index[:count]
-        shown = Tabular(name, caption, data[data.set_index(rows).index.isin(kept)], rows, columns)
-        if len(markdown := _markdown(shown, len(lines) - len(kept))) <= _MOST_CHARACTERS:
-            break
-    return Digest(_escaped(answer(runs, success)), markdown, png)
+    kept = lines.sort_values(kind="stable").index[:_MOST_ROWS]
+    shown = Tabular(name, caption, data[data.set_index(rows).index.isin(kept)], rows, columns)
+    return Digest(_escaped(answer(runs, success)), _markdown(shown, len(lines) - len(kept)), png)
 
 
 def _markdown(table: Tabular, left_out: int) -> str:

@@ -1,8 +1,10 @@
 """Making a report by the name of its script or its study, as the command does."""
 
+import re
 import shlex
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -38,44 +40,23 @@ def make_report(
 ) -> Written:
     """Run a report script on the store, and write its figures and tables.
 
-    Parameters
-    ----------
-    name
-        A script, its path, or the name of a study. A study without a script gets an overview.
-    venue
-        Whose widths and type sizes to use, such as icml, neurips, aistats or slides.
-    out
-        The folder to write to. By default it is fpca-reports/NAME.
-    options
-        `study=NAME`, success levels such as `overlap=0.9`, an axis such as `axis=n/d^1.5`, and
-        settings such as `d=16,32`, which keep only those runs.
+    `name` is a script, its path, or a study, which gets an overview if it has no script. `venue`
+    gives the widths and type sizes, and the folder `out` is by default fpca-reports/NAME. Each of
+    the `options` is `study=NAME`, a success level such as `overlap=0.9`, an axis such as
+    `axis=n/d^1.5`, or a setting such as `d=16,32`, which keeps only those runs.
     """
     venues.find(venue)
-    if malformed := [option for option in options if "=" not in option]:
-        raise ValueError(f"A report's options are KEY=VALUE, not {malformed[0]!r}.")
+    if wrong := [one for one in options if not re.match("(?!(out|venue|script)=).+=", one)]:
+        raise ValueError(f"A report's options are KEY=VALUE, such as d=16, and not {wrong[0]!r}.")
     chosen = dict(option.split("=", 1) for option in options)
-    found = name if isinstance(name, Script) else find(name)
-    study, is_known = chosen.pop("study", found.study), bool(found.name) or found is name
-    try:
-        store = open_store()
-    except NoStore:
-        raise _nothing_yet(study, [], is_known) from None
-    if study not in store.studies():
-        raise _nothing_yet(study, list(store.studies()), is_known)
-    opened = Study(study, store)
-    if not opened.has_results:
-        raise _nothing_yet(study, [], known=True)
-    command = (
-        ""
-        if isinstance(name, Script)
-        else shlex.join(["fpca", "report", name, "--venue", venue, *options])
-    )
-    return opened.write(found, venue, out, chosen, command)
-
-
-def _nothing_yet(study: str, held: list[str], known: bool) -> ValueError:
-    near = [] if known else get_close_matches(study, [*held, *built_in()], 1)
-    if near:
-        return ValueError(f"There is no study or report {study!r}. Did you mean {near[0]!r}?")
+    found, held = find(name), list[str]()
+    study = chosen.pop("study", found.study)
+    with suppress(NoStore):
+        held += (store := open_store()).studies()
+    if study in held and (opened := Study(study, store)).has_results:
+        return opened.report(out, venue, name, **chosen)
+    is_known = study in held or found.name or found is name
+    if not is_known and (near := get_close_matches(study, [*held, *built_in()], 1)):
+        raise ValueError(f"There is no study or report {study!r}. Did you mean {near[0]!r}?")
     command = ["sweep", study] if study in built_in() else ["run", f"study={study}"]
-    return ValueError(f"The study {study!r} has no results yet. Run: fpca {shlex.join(command)}")
+    raise ValueError(f"The study {study!r} has no results yet. Run: fpca {shlex.join(command)}")

@@ -1,6 +1,5 @@
 """Writing a report: its figures and tables, their LaTeX, and one page that shows them all."""
 
-import base64
 import itertools
 import os
 import re
@@ -16,7 +15,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from fpca.reporting import text
 from fpca.reporting.figures import markup
 from fpca.reporting.figures.exhibit import Exhibit
-from fpca.reporting.figures.figure import Figure
 from fpca.reporting.figures.table import Tabular
 from fpca.reporting.report import Report
 from fpca.reporting.summaries.defaults import LOSS_SCALE
@@ -26,6 +24,7 @@ from fpca.store.outputs import Outputs
 
 _SHOWN = 6
 _PAGE = "index.html"
+_FILTERS = (markup.latex, markup.latex_numbers, markup.latex_caption, markup.html_caption)
 _RENEW = "No line or ranking mixes them. Sweep again to renew them, or choose one with"
 _NO_LETTERS = "A name has letters that the fonts lack, so give it a `label` in Latin or Greek ones."
 
@@ -67,7 +66,7 @@ def write(
     if repeated := sorted({name for name in names if names.count(name) > 1}):
         raise ValueError(f"Two figures or tables are named {repeated[0]!r}: rename one.")
     # Aside at first, so that a report that fails leaves the earlier one whole.
-    with tempfile.TemporaryDirectory() as aside:
+    with tempfile.TemporaryDirectory() as aside, report.venue.styled():
         for exhibit in exhibits:
             exhibit.save(Path(aside))
             # With the study's name, since one manuscript may take exhibits from several.
@@ -82,7 +81,7 @@ def write(
             answer=report.answer,
             about=report.runs.attrs["description"].partition("\n\n")[0],
             exhibits=sorted(exhibits, key=lambda exhibit: exhibit not in figures[:1]),
-            narrow={figure.name: _narrow(figure) for figure in figures if figure.wide},
+            narrow={one.name: one.for_a_phone().address() for one in figures if one.wide},
             notes=notes,
             commands=[*report.runs.attrs["commands"], command],
             link=link,
@@ -114,22 +113,12 @@ def _place(files: dict[str, bytes], folder: Path, study: str) -> tuple[dict[str,
             f"study or of an earlier release: {text.listed(taken, _SHOWN)}."
         )
     placed = outputs.write(files)
-    notes += [
-        f"{path.with_name(name)} was edited, so it stays, and its new version is {path.name}."
-        for name, path in placed.items()
-        if path.name != name
-    ]
-    edited = outputs.remove_all_but(placed)
-    notes += [
-        f"{path} was edited, so it stays, though the report has dropped it." for path in edited
-    ]
+    for name in (name for name in placed if placed[name].name != name):
+        edited, new = outputs.folder / name, placed[name].name
+        notes.append(f"{edited} was edited, so it stays, and its new version is {new}.")
+    for edited in outputs.remove_all_but(placed):
+        notes.append(f"{edited} was edited, so it stays, though the report has dropped it.")
     return placed, notes
-
-
-def _narrow(figure: Figure) -> str:
-    """Return the address of the picture of a saved `figure` that a phone shows."""
-    figure.for_a_phone()
-    return "data:image/png;base64," + base64.b64encode(figure.canvas.png(220)).decode()
 
 
 def _why_empty(exhibit: Exhibit, runs: pd.DataFrame) -> str:
@@ -150,8 +139,7 @@ def _notes(runs: pd.DataFrame, study: str) -> list[str]:
     for status, verb in (("pending", "are missing"), ("failed", "failed, and count as failures")):
         rows = runs[runs["status"] == status]
         counts = rows.groupby(["method", "target", "d"]).size()
-        places = [f"{m} on {t} at d = {d} ({count})" for (m, t, d), count in counts.items()]
-        if places:
+        if places := [f"{m} on {t} at d = {d} ({count})" for (m, t, d), count in counts.items()]:
             listed = text.listed(places, _SHOWN)
             notes.append(f"{len(rows)} of {len(runs)} points {verb}: {listed}.")
     if notes:
@@ -165,11 +153,10 @@ def _notes(runs: pd.DataFrame, study: str) -> list[str]:
     if len(growing := runs["target"][runs["k_grows"]].unique()):
         notes.append(f"Theory assumes a fixed k, so none is shown for {text.listed(growing)}.")
     done = runs[runs["status"] != "pending"]
-    for column in (column for column in [*settings(runs), "code"] if series.is_version(column)):
+    for column in filter(series.is_version, [*settings(runs), "code"]):
         owner = ["method", "target"] if column == "code" else [column.split(".")[0]]
         kinds = done.groupby([c for c in owner if c in done] or ["method"])[column]
-        versions = sorted(done[column][kinds.transform("nunique") > 1].dropna().unique())
-        if versions:
+        if versions := sorted(done[column][kinds.transform("nunique") > 1].dropna().unique()):
             what = "code" if column == "code" else series.words(column.rpartition(".")[0])
             choices = " or ".join(f"{column}={version}" for version in versions)
             mixed = f"The runs come from {len(versions)} versions of the {what}"
@@ -184,14 +171,10 @@ def _notes(runs: pd.DataFrame, study: str) -> list[str]:
 
 
 def _render(template: str, path: Path, **values: object) -> None:
-    is_latex = template.endswith(".tex")
-    options: Any = {"undefined": StrictUndefined, "trim_blocks": True, "autoescape": not is_latex}
+    options: Any = {"trim_blocks": True, "keep_trailing_newline": True, "autoescape": True}
     loader = PackageLoader("fpca.reporting")
-    environment = Environment(loader=loader, keep_trailing_newline=True, **options)
-    if is_latex:  # which has its own use for braces and percent signs
-        environment = environment.overlay("<%", "%>", "<<", ">>", "<#", "#>")
-        filters = {"latex": markup.latex, "numbers": markup.latex_numbers}
-        environment.filters |= filters | {"caption": markup.latex_caption}
-    else:
-        environment.filters["caption"] = markup.html_caption
+    environment = Environment(loader=loader, undefined=StrictUndefined, **options)
+    environment.filters |= {one.__name__: one for one in _FILTERS}
+    if template.endswith(".tex"):  # which has its own use for braces and percent signs
+        environment = environment.overlay("<%", "%>", "<<", ">>", "<#", "#>", autoescape=False)
     path.write_text(environment.get_template(template).render(values), "utf-8", newline="\n")

@@ -4,19 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fpca.reporting import text
 from fpca.reporting.figures import axes
-from fpca.reporting.figures.references import LIMIT
 from fpca.reporting.figures.table import main_table
 from fpca.reporting.figures.venues import VENUES
 from fpca.reporting.report import Report
 from fpca.reporting.summaries.answer import has_ladders
 from fpca.reporting.summaries.curves import curves, shares
 from fpca.reporting.summaries.groups import free_settings, measuring, scaled
-from fpca.reporting.summaries.limits import THE_LIMIT
 from fpca.reporting.summaries.success import Success
 from fpca.reporting.summaries.tasks import swept
 from fpca.reporting.summaries.thresholds import (
@@ -85,7 +82,7 @@ def exponent_table(report: Report, success: Success) -> None:
 def comparison(report: Report, name: str, success: Success) -> None:
     """Add to `report` each method's n* under `success` on each teacher, and the time of that fit.
 
-    They come as the figure `name`, and as the tables `samples`, `seconds` and `ratios`.
+    The first is the figure `name`, and the tables are `samples`, `seconds` and `ratios`.
     """
     runs = report.runs
     needed = per_dimension(thresholds(runs, success, axes=["target"]))
@@ -97,13 +94,11 @@ def comparison(report: Report, name: str, success: Success) -> None:
     report.table("seconds", caption, times, columns, rows)
     ratio_table(report, "ratios", runs, success, ["target"], columns, rows)
 
+    caption = "Samples needed by each method on each teacher."
     if needed["series"].nunique() > _MOST_IN_A_ROW:
-        ranking(report, name, "Samples needed by each method.", needed)
-        return
-    caption = "Samples needed, and the time of the least fit that succeeds."
-    left, right = report.figure(name, caption, panels=2, share=True)
-    left.dots(needed, "target")
-    right.dots(times, "target", among=needed)
+        ranking(report, name, caption, needed)
+    else:
+        report.figure(name, caption, wide=True)[0].dots(needed, "target")
 
 
 def ranking(
@@ -121,10 +116,7 @@ def ranking(
     """
     by = "task" if "task" in data else "target"
     settings |= {"xlabel": label} if label else {}
-    panels = list(report.facets(name, caption, data, by, share=True, wide=True))
-    for panel, _ in panels[1:]:
-        panel.ax.sharex(panels[0][0].ax)
-    for panel, rows in panels:
+    for panel, rows in report.facets(name, caption, data, by, share="xy", wide=True):
         panel.dots(rows, "series", among=data, **settings)
 
 
@@ -159,12 +151,6 @@ def share_figure(report: Report, success: Success) -> None:
             following = found.groupby("series")["value"].cummax().groupby(found["series"]).shift(-1)
             found = found[following != 0]
         panel.lines(found, x, log="x")
-        needed = per_dimension(thresholds(rows, success, []), scaled(x)[1])
-        limits = needed["limit"].dropna().round(9).unique()
-        # A limit far to the left would squeeze the transition, and the figure of n* shows it.
-        if len(limits) == 1 and found[x].min() / 2 < limits[0] < np.inf:
-            panel.mark(limits[0], "limit", **LIMIT)
-            panel.explained.append(THE_LIMIT)
 
 
 def curve_figure(report: Report, metric: str, x: str | None = None, **layout: Any) -> None:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fpca.numerics.types import Array
 from fpca.reporting.figures import diagrams
 from fpca.reporting.figures.exhibit import Exhibit
 from fpca.reporting.figures.figure import Figure
@@ -21,7 +21,8 @@ from fpca.reporting.summaries.limits import Arrays
 from fpca.reporting.summaries.success import Success, aims, stop_levels
 from fpca.reporting.summaries.tasks import panel_titles
 from fpca.reporting.summaries.tidy import settings, stacked, traced
-from fpca.schema import keys, metrics, series
+from fpca.schema import keys, series
+from fpca.schema.metrics import JUDGED, METRICS, checked_level
 from fpca.schema.names import unknown
 from fpca.store import natural
 
@@ -33,19 +34,8 @@ _CLOCKS = {"n": "fits", "step": "traces", "samples_seen": "traces"}
 class Report:
     """The runs of one study, and the figures and tables that a script makes of them.
 
-    Parameters
-    ----------
-    table
-        The study's tidy table.
-    arrays
-        A function that reads the arrays of a run at one n.
-    venue
-        The widths and type sizes.
-    options
-        Success levels, as in `overlap=0.9`, settings that keep only some runs, as in `d=16,32`, and
-        an `axis`, as in `axis=n/d^1.5`.
-    traces
-        A function that reads the store's table of the study's traces.
+    `table` is the study's tidy table, and `options` are those of `make_report`. The functions
+    `arrays` and `traces` read the arrays of a run at one n, and the store's table of traces.
     """
 
     def __init__(
@@ -57,7 +47,8 @@ class Report:
         traces: Callable[[], pd.DataFrame] | None = None,
     ) -> None:
         self._arrays, self._traces, self.venue, self._looks = arrays, traces, venue, Looks(table)
-        self._levels = {key: _level(key, options[key]) for key in options if key in metrics.JUDGED}
+        typed = {key: keys.number(one) or one for key, one in options.items() if key in JUDGED}
+        self._levels = {key: checked_level(key, one) for key, one in typed.items()}
         self._axis = options.get("axis")
         if self._axis is not None and groups.scaled(self._axis)[0] not in _CLOCKS:
             raise ValueError(
@@ -117,9 +108,7 @@ class Report:
         Its level is the first that is given of: the command line's, `level`, the loosest in the
         study's `stop_when`, and the metric's usual one.
         """
-        if metric not in metrics.JUDGED:
-            raise ValueError(unknown("metric of success", metric, metrics.JUDGED))
-        usual = stop_levels(self.runs).get(metric, metrics.METRICS[metric].level or 0)
+        usual: Any = stop_levels(self.runs).get(metric, metric in JUDGED and METRICS[metric].level)
         self._asked.append(Success(metric, self._levels.get(metric, level or usual), share))
         return self._asked[-1]
 
@@ -145,15 +134,11 @@ class Report:
         """
         self._looks.styles.append((which, name, {"color": color, "marker": marker, "order": order}))
 
-    def arrays(self, run: pd.Series) -> Mapping[str, Array]:
-        """Return the spectra and the probes' arrays of the row `run`."""
-        return self._arrays(run["run_id"], int(run["n"]))
-
     def unpack(self, rows: pd.DataFrame, *names: str) -> pd.DataFrame:
         """Return `rows` with one row for each entry of the equally long arrays `names`."""
         parts = []
         for _, run in rows[rows["status"] == "finished"].iterrows():
-            arrays = self.arrays(run)
+            arrays = self._arrays(run["run_id"], int(run["n"]))
             if all(name in arrays for name in names):
                 parts.append(pd.DataFrame(run.to_dict() | {name: arrays[name] for name in names}))
         return stacked(parts, like=rows.assign(**dict.fromkeys(names, np.nan)))
@@ -165,32 +150,21 @@ class Report:
         panels: int = 1,
         columns: int | None = None,
         aspect: float = 0.78,
-        share: bool = False,
+        share: bool | str = False,
         wide: bool = False,
     ) -> list[Panel]:
         """Start a figure, and return its panels row by row.
 
-        Parameters
-        ----------
-        name
-            The name of its files.
-        caption
-            Its first words, which also head it on the page. They may hold $mathematics$.
-        panels, columns
-            The number of panels, and the most that stand side by side, which by default suits the
-            venue.
-        aspect
-            A panel's height over its width. Rows of dots take the height that they need.
-        share
-            Whether all panels have one vertical scale.
-        wide
-            Whether a single column of panels spans both columns of the page.
+        Its files take its `name`. Its `caption` also heads it on the page, and may hold
+        $mathematics$. Of its `panels`, as many as `columns` stand side by side, or as suit the
+        venue. Each is `aspect` times as high as wide, but rows of dots take the height they need.
+        They `share` one vertical scale if that is true, and both axes if it is "xy". A single
+        column of panels spans both columns of the page only if it is `wide`.
         """
         panels = max(panels, 1)
         layout = panels, min(columns or self.venue.grid(panels)[0], panels), aspect, wide
         figure = Figure(name, caption, self.venue, self._looks, *layout)
-        for panel in figure.panels[1:] if share else []:
-            panel.ax.sharey(figure.panels[0].ax)
+        _share(figure.panels, share)
         self.exhibits.append(figure)
         return figure.panels
 
@@ -206,12 +180,11 @@ class Report:
         parts = sorted(found, key=lambda group: natural(group[0]))
         columns, most = self.venue.grid(len(parts))
         layout["columns"] = min(layout.get("columns") or columns, most)
-        panels: list[Panel] = []
+        panels, share = list[Panel](), layout.pop("share", False)
         for page, start in enumerate(range(0, max(len(parts), 1), most), 1):
             own = (f"{name}_{page}", f"{caption} Part {page}.") if start else (name, caption)
             panels += self.figure(*own, min(most, len(parts) - start), **layout)
-            if start and layout.get("share"):
-                panels[start].ax.sharey(panels[0].ax)
+        _share(panels, share)
         panels[0].drawn += [] if parts else [data[:0]]  # which says what metric was wanted
         for panel, (value, _) in zip(panels, parts, strict=False):
             panel.title(value if isinstance(value, str) else series.phrase(by, value))
@@ -233,10 +206,8 @@ class Report:
         """
         free = groups.free_settings(groups.with_axes(runs, [x]), [x, "ladder", "task"])
         titled = runs.assign(panel=panel_titles(runs, free, x, apart))
-        panels = list(self.facets(name, caption, titled, "panel", **{"share": True} | layout))
-        for panel, _ in panels[1:] if layout.get("share", True) else []:
-            panel.ax.sharex(panels[0][0].ax)
-        return iter(panels)
+        layout["share"] = "xy" * layout.get("share", True)
+        return self.facets(name, caption, titled, "panel", **layout)
 
     def phase_diagram(
         self, name: str, caption: str, runs: pd.DataFrame, success: Success, x: str, y: str
@@ -263,17 +234,9 @@ class Report:
         rows = rows[rows["status"] == "finished"]
         firsts = rows.sort_values(["n", "seed"], ascending=[False, True]).drop_duplicates(by)
         for panel, first in self.facets(name, caption, firsts, by, aspect=1):
-            (described, _), run = next(groups.split(first, ["seed"])), first.iloc[0]
-            described["run_ids"] = run["run_id"]
-            stated = run.get(f"{by}.label")
-            title = stated if isinstance(stated, str) else series.words(keys.show(run[by]))
-            panel.title(str(series.Series((title,), run["class"])))
-            arrays = self.arrays(run)
-            if run.get("kept/round_0") == 0:
-                panel.blank = "keeps no row"
-            elif len(values := arrays.get("spectrum/round_0", np.zeros(0))):
-                with self.venue.styled():
-                    diagrams.spectrum(panel, described, values, arrays["bulk/round_0"])
+            arrays = self._arrays(first["run_id"].iloc[0], int(first["n"].iloc[0]))
+            with self.venue.styled():
+                diagrams.spectrum(panel, first, by, arrays)
 
     def table(
         self,
@@ -291,17 +254,15 @@ class Report:
         self.exhibits.append(Tabular(name, caption, self._looks.styled(data), rows, columns))
 
 
-def _level(key: str, value: str) -> float:
-    try:
-        return Success(key, float(value)).level
-    except ValueError:
-        raise ValueError(f"{key} must be a number between 0 and 1, not {value!r}.") from None
+def _share(panels: list[Panel], which: bool | str) -> None:
+    for panel, axis in product(panels[1:], "y" if which is True else which or ""):
+        getattr(panel.ax, f"share{axis}")(panels[0].ax)
 
 
 def _select(table: pd.DataFrame, key: str, values: str) -> pd.DataFrame:
     allowed = [*settings(table), "code", "n"]
     if key not in allowed:
-        allowed += [*metrics.JUDGED, "study", "axis"]
+        allowed += [*JUDGED, "study", "axis"]
         raise ValueError(unknown("setting or success level", key, allowed))
     spelt = table[key].map(keys.show, na_action="ignore").astype(object)
     held, chosen = list(spelt.dropna().unique()), set()

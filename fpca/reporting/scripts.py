@@ -17,16 +17,9 @@ AnyScript: TypeAlias = Callable[[Report], None] | str | Path
 
 @dataclass(frozen=True)
 class Script:
-    """A function that fills a report.
+    """The function `build`, which fills a report on `study` unless it is told another.
 
-    Attributes
-    ----------
-    study
-        The study that it reads unless it is told another.
-    build
-        The function.
-    name
-        The name of its file, or "" if it suits any study or has no file.
+    `name` is that of its file, or "" if it suits any study or has no file.
     """
 
     study: str
@@ -38,14 +31,16 @@ class Script:
         self.build(report)
 
 
-def find(name: str | Path) -> Script:
-    """Return the script at a path, in the user's folder `reports`, or among the built-in ones.
+def find(name: AnyScript) -> Script:
+    """Return a function, or the script at a path, in the folder `reports` or among the built-in.
 
     For any other name it is the overview of the study of that name.
     """
-    path = Path(name) if str(name).endswith(".py") else Path("reports", f"{name}.py")
-    if not path.is_file():
-        if str(name).endswith(".py"):
+    if callable(name):
+        return name if isinstance(name, Script) else Script("", name)
+    is_path = str(name).endswith(".py")
+    if not (path := Path(name if is_path else f"reports/{name}.py")).is_file():
+        if is_path:
             raise ValueError(f"There is no report script {name}.")
         if name not in built_in():
             return replace(find(built_in()[_ANY_STUDY]), study=str(name))

@@ -1,7 +1,6 @@
 """A study as one object, which gives its answer, its tables and its figures."""
 
-import base64
-from collections.abc import Callable
+import shlex
 from functools import cached_property, partial
 from html import escape
 from pathlib import Path
@@ -29,14 +28,7 @@ class Study:
     A notebook shows its answer and its main figure. Its methods take the options of `fpca report`
     as keywords, such as `overlap=0.9`, `d=[16, 32]` or `axis="n/d^1.5"`. Their `script` is a
     function of a `Report`, or the name or path of a script. By default it is the study's own
-    script, or else the overview.
-
-    Attributes
-    ----------
-    name
-        The name of the study.
-    store
-        The open store, which also gives the arrays and the model of each fit.
+    script, or else the overview. Its open `store` also gives the arrays and the model of each fit.
     """
 
     def __init__(self, name: str, store: Store | str | Path | None = None) -> None:
@@ -75,9 +67,8 @@ class Study:
         **options: Any,
     ) -> "Figure":
         """Return the report's figure of this `name`, by default the main one, for Matplotlib."""
-        report = self._built(self._script(script), venue, _typed(options))
-        figures = {one.name: one for one in report.figures if one.is_used}
-        if not figures:
+        report = self._built(script, venue, _typed(options))
+        if not (figures := {one.name: one for one in report.figures if one.is_used}):
             raise ValueError(f"The study {self.name!r} has no figure yet.")
         if name is not None and name not in figures:
             raise ValueError(unknown("figure", name, figures))
@@ -91,27 +82,15 @@ class Study:
         **options: Any,
     ) -> "Written":
         """Write the figures, the tables and their page into the folder `out`, like the command."""
-        words = [f"{key}={one!r}" for key, one in {"venue": venue, **options}.items()]
-        words += [f"script={str(script)!r}"] * isinstance(script, str | Path)
-        call = f"fpca.open_study({self.name!r}).report({', '.join(words)})"
-        return self.write(self._script(script), venue, out, _typed(options), call)
+        from fpca.reporting import output, scripts
 
-    def write(
-        self,
-        script: "Callable[[Report], None]",
-        venue: str,
-        out: str | Path | None,
-        options: dict[str, str],
-        command: str,
-    ) -> "Written":
-        """Do what `report` does, with `options` as text. The page cites the `command`."""
-        from fpca.reporting.output import folder_name, write
-
-        report = self._built(script, venue, options)
-        folder = out or Path("fpca-reports", folder_name(getattr(script, "name", "") or self.name))
+        found, typed = scripts.find(script or self.name), _typed(options)
+        given = typed | ({"study": self.name} if found.study != self.name else {})
+        words = ["fpca", "report", str(script or self.name), "--venue", venue]
+        command = "" if callable(script) else shlex.join([*words, *map("=".join, given.items())])
+        folder = Path(out or Path("fpca-reports", output.folder_name(found.name or self.name)))
         link = partial(serving.link, self.store, self.name)
-        with report.venue.styled():
-            return write(report, Path(folder), self.name, command, link)
+        return output.write(self._built(found, venue, typed), folder, self.name, command, link)
 
     def __repr__(self) -> str:
         return f"<Study {self.name!r}: {len(self._runs):,} cells in {self.store.location}>"
@@ -119,19 +98,13 @@ class Study:
     def _repr_html_(self) -> str:
         if not self.has_results:
             return f"<p>{escape(repr(self))}</p>"
+        report, left = self._usual, sum(run.state != "finished" for run in self._runs)
         parts = [f"<p><b>{escape(self.name)}.</b> {escape(self.answer)}</p>"]
-        for figure in [one for one in self._usual.figures if one.is_used][:1]:
-            canvas = figure.finish()
-            png, width = base64.b64encode(canvas.png(240)).decode(), 120 * canvas.get_figwidth()
-            words = escape(figure.caption)
-            parts.append(
-                f'<img src="data:image/png;base64,{png}" width="{width:.0f}" alt="{words}">'
-            )
-        unfinished = sum(run.state != "finished" for run in self._runs)
-        notes = [f"{unfinished:,} of {len(self._runs):,} cells are not finished."] * bool(
-            unfinished
-        )
-        notes += filter(None, [version_note(self._runs), *self._usual.notes])
+        for figure in [one for one in report.figures if one.is_used][:1]:
+            source, width = figure.finish().address(), 120 * figure.canvas.get_figwidth()
+            parts.append(f'<img src="{source}" width="{width:.0f}" alt="{escape(figure.caption)}">')
+        unfinished = f"{left:,} of {len(self._runs):,} cells are not finished." * bool(left)
+        notes = filter(None, [unfinished, version_note(self._runs), *report.notes])
         return "\n".join([*parts, *(f"<p>{escape(note)}</p>" for note in notes)])
 
     @cached_property
@@ -142,33 +115,27 @@ class Study:
 
     @cached_property
     def _usual(self) -> "Report":
-        return self._built(self._script(None), "icml", {})
+        return self._built(None, "icml", {})
 
-    def _script(self, given: "AnyScript | None") -> "Callable[[Report], None]":
-        from fpca.reporting.scripts import find
-
-        return given if callable(given) else find(given or self.name)
-
-    def _built(
-        self, script: "Callable[[Report], None]", venue: str, options: dict[str, str]
-    ) -> "Report":
-        from fpca.reporting.figures.venues import find
+    def _built(self, script: "AnyScript | None", venue: str, options: dict[str, str]) -> "Report":
+        from fpca.reporting import scripts
+        from fpca.reporting.figures import venues
         from fpca.reporting.report import Report
 
-        style = find(venue)
         if not self.has_results:
             raise ValueError(f"The study {self.name!r} has no results yet.")
-        traces = partial(table.frame, self._runs, traces=True)
+        style, traces = venues.find(venue), partial(table.frame, self._runs, traces=True)
         # From Matplotlib's defaults, so that a user's own settings do not change the bytes.
         with style.styled():
             report = Report(self._tidy.copy(), self.store.arrays, style, options, traces)
-            script(report)
+            scripts.find(script or self.name)(report)
         return report
 
 
 def _typed(options: dict[str, Any]) -> dict[str, str]:
     """Return keywords as the options of a command line."""
+    lists = {key: one if isinstance(one, list | range) else [one] for key, one in options.items()}
     return {
-        key.replace("__", "."): ",".join(map(show, one if isinstance(one, list | range) else [one]))
-        for key, one in options.items()
+        key if "." in key else key.replace("__", "."): ",".join(map(show, one))
+        for key, one in lists.items()
     }

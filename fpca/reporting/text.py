@@ -2,9 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from itertools import accumulate
 from typing import Any
+
+_BOUNDS = {"": "{}", ">": "> {}", "<": "≤ {}", "?": "unknown"}
 
 
 def literal(text: object) -> str:
@@ -17,23 +20,11 @@ def listed(names: Iterable[str], most: float = math.inf, joint: str = "and") -> 
 
     Of more than `most`, the last are only counted.
     """
-    *others, last = names = list(names)
-    if len(names) > most:
-        others, last = names[: int(most) - 1], f"{len(names) - int(most) + 1} more"
+    if len(names := list(names)) > most:
+        names[int(most) - 1 :] = [f"{len(names) - int(most) + 1} more"]
+    *others, last = names or [""]
     comma, end = ("; ", ";") if any(head(name) != name for name in names) else (", ", "")
     return f"{comma.join(others)}{end} {joint} {last}" if others else last
-
-
-def each(summary: Any, words: str, form: Any = None) -> str:
-    """Return the known estimates of a `summary` as a list, as '3.1 [2.2, 3.8] on fan (order 4)'.
-
-    `words` follow each, and name columns in braces, as in "on {target}". `form` may be `power`.
-    """
-    said = []
-    for row in summary[summary["bound"] != "?"].to_dict("records"):
-        own = {key: bracketed(one) if isinstance(one, str) else one for key, one in row.items()}
-        said.append(f"{form(row) if form else ' '.join(estimate(row))} {words.format_map(own)}")
-    return listed(said) if said else ""
 
 
 def head(name: str) -> str:
@@ -64,16 +55,11 @@ def number(value: float) -> str:
     return re.sub(r"\.?0*e\+?(-?)0*", r"e\1", digits)
 
 
-def measured(value: float) -> str:
+def measured(value: float, is_exponent: bool = False) -> str:
     """Return `value` like `number`, but with the trailing zeros that make a column line up."""
-    if 0.1 <= abs(value) < 9.995:
-        return f"{value:.2f}"
+    if 0.1 <= abs(value) < 9.995 or (is_exponent and math.isfinite(value)):
+        return f"{value:z.2f}"
     return f"{value:.1f}" if 9.995 <= abs(value) < 99.95 else number(value)
-
-
-def bounded(value: float, bound: str) -> str:
-    """Return `value` in words, with its sign if it is only a `bound`."""
-    return "unknown" if bound == "?" else f"{bound.replace('<', '≤')} {measured(value)}".strip()
 
 
 def span(values: Iterable[float]) -> str:
@@ -85,33 +71,37 @@ def span(values: Iterable[float]) -> str:
 def spread(summary: Any, unit: Any = 1) -> str:
     """Return the range of a `summary` over a `unit`, as far as tested sizes and bounds leave it."""
     if len(summary) == 1 and not summary["bound"].any():
-        return " ".join(estimate(summary.iloc[0], unit if isinstance(unit, int) else max(unit)))
+        return estimate(summary.iloc[0], unit if isinstance(unit, int) else max(unit))
     low, high = (summary[end].fillna(summary["value"]) / unit for end in ("below", "above"))
     if ">" in (bounds := set(summary["bound"])):
         return "unknown" if "<" in bounds else f"at least {number(low.min())}"
     return f"at most {number(high.max())}" if "<" in bounds else span([*low, *high])
 
 
-def estimate(row: Mapping[str, Any], unit: float = 1) -> list[str]:
-    """Return the parts of a summary's `row` over a `unit`: 'value', '[low, high]', '(2 failed)'.
+def estimate(row: Mapping[str, Any], unit: float = 1) -> str:
+    """Return a summary's `row` over a `unit`, such as '1.06 [0.98, 1.12] (2 failed)'.
 
     A value that is only known to lie between two tested sizes is given as those.
     """
-    form = _exponent if "fitted on" in row else measured
+    form = partial(measured, is_exponent="fitted on" in row)
     value, low, high = (row[key] / unit for key in ("value", "low", "high"))
-    parts = [bounded(value, row["bound"]) if row["bound"] else form(value)]
+    said = _BOUNDS[row["bound"]].format(form(value))
     if row.get("below", 0) > 0:
-        parts = [span([row["below"] / unit, row["above"] / unit])]
+        said = span([row["below"] / unit, row["above"] / unit])
     elif not row["bound"] and (low < high or "fitted on" in row):
-        parts.append(f"[{form(low)}, {form(high)}]")
-    return [*parts, f"({row['failed']} failed)"] if row["failed"] else parts
+        said += f" [{form(low)}, {form(high)}]"
+    return said + f" ({row['failed']} failed)" * bool(row["failed"])
+
+
+def each(summary: Any, words: str, form: Callable[[Any], str] = estimate) -> str:
+    """Return the known estimates of a `summary` as a list, as '3.1 [2.2, 3.8] on fan (order 4)'.
+
+    `words` follow each, and name columns in braces, as in "on {target}". `form` may be `power`.
+    """
+    known = summary[summary["bound"] != "?"].map(lambda x: bracketed(x) if type(x) is str else x)
+    return listed(f"{form(row)} {words.format_map(row)}" for row in known.to_dict("records"))
 
 
 def power(row: Mapping[str, Any], maths: bool = False) -> str:
     """Return a `row` of exponents as 'd^1.06 [0.98, 1.12]', or with its power as `maths`."""
-    value, *others = estimate(row)
-    return " ".join([f"$d^{{{value}}}$" if maths else f"d^{value}", *others[:1]])
-
-
-def _exponent(value: float) -> str:
-    return f"{value:z.2f}" if math.isfinite(value) else number(value)
+    return re.sub(r"^\S+", r"$d^{\g<0>}$" if maths else r"d^\g<0>", estimate({**row, "failed": 0}))

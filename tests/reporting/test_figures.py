@@ -98,7 +98,7 @@ def test_a_phase_diagram_shows_shares_under_the_limit(study):
     report = Report(table, None, VENUES["icml"], {})
     report.phase_diagram("phases", "Phases.", table, report.success("overlap"), "n/d", "noise")
     ax = report.exhibits[0].panels[0].ax
-    assert [mesh.get_array().sum() for mesh in ax.collections] == [3, 2, 1]
+    assert list(ax.collections[0].get_array().sum(axis=1)) == [3, 2, 1]
     assert np.allclose(ax.lines[0].get_xydata(), [[10, 1], [20, 2], [40, 4]])
 
 

@@ -52,9 +52,9 @@ def test_a_phase_diagram_of_a_search_keeps_success_up_to_its_edge(study, report_
     report = report_on(table)
     report.phase_diagram("phases", "Phases.", table, OVERLAP, "n/d", "noise")
     ax = report.exhibits[0].panels[0].ax
-    for mesh in ax.collections:
-        assert mesh.get_array().ravel()[-1] == 1
-        assert mesh.get_coordinates()[..., 0].max() == pytest.approx(ax.get_xlim()[1])
+    (mesh,) = ax.collections
+    assert list(mesh.get_array()[:, -1]) == [1, 1, 1]
+    assert mesh.get_coordinates()[..., 0].max() == pytest.approx(ax.get_xlim()[1])
 
 
 def test_a_place_that_was_never_run_does_not_look_like_failure(study, report_on):

@@ -11,6 +11,7 @@ from fpca.reporting import Report, curves, digest, text, thresholds
 from fpca.reporting.figures import markup
 from fpca.reporting.figures.venues import VENUES
 from fpca.reporting.output import write
+from fpca.reporting.study import _typed
 from fpca.store.outputs import RECORD
 
 AWKWARD = "=_A%B&C$D^{<I>$"
@@ -111,6 +112,11 @@ def test_options_set_the_criterion_and_choose_runs(study, tmp_path):
 def test_a_bad_option_is_named(study, tmp_path, options, message):
     with pytest.raises(ValueError, match=message):
         render(study({}), tmp_path, **options)
+
+
+def test_a_keyword_with_a_dot_keeps_its_underscores():
+    typed = _typed({"teacher__order": [4, 6], "estimator.param_grid.svr__C": 1})
+    assert typed == {"teacher.order": "4,6", "estimator.param_grid.svr__C": "1"}
 
 
 def test_a_second_study_does_not_overwrite_the_first(study, tmp_path):

@@ -135,7 +135,7 @@ def test_a_search_that_stopped_at_a_looser_level_is_censored(study):
     table = study(grid, samples="search")
     table.loc[(table["seed"] == 4) & (table["overlap"] > 0.8), "overlap"] = 0.99
     (found,) = thresholds(table, Success("overlap", 0.95)).itertuples()
-    assert (found.bound, found.seeds) == (">", 5) and "stopped short" in found.remarks[0]
+    assert (found.bound, found.seeds) == (">", 5) and "stopped short" in found.advice
 
 
 def test_each_seed_is_measured_against_its_own_limit(study):

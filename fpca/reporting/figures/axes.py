@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -12,7 +12,6 @@ from matplotlib.axes import Axes
 from matplotlib.text import Annotation, Text
 from numpy.typing import ArrayLike
 
-from fpca.numerics.types import Array
 from fpca.reporting import text
 from fpca.reporting.summaries.groups import scaled
 from fpca.schema import metrics, series
@@ -33,6 +32,9 @@ _NEEDED = {
 # A line breaks at a space, but not in a formula, a short bracket or a setting. A path breaks too.
 _PIECES = re.compile(r"(?:\\\$|\$[^$]+\$|\([^()]{1,16}\)| [=≥≤] |\S){1,20} *")
 _MOST_TICKS = 8
+_DECADES = [ticker.LogLocator(subs=digits, numticks=999) for digits in ([1, 2, 5], [1, 3], [1])]
+_DECADES += [ticker.LogLocator(10.0**stride, numticks=999) for stride in (2, 3, 4, 6, 10)]
+_ROUND = [ticker.MaxNLocator(count, steps=[1, 2, 5, 10]) for count in (5, 4, 3, 2)]
 
 
 def label(column: str, power: float = 0, needed: bool = False) -> str:
@@ -69,37 +71,32 @@ class Ticks(ticker.Locator):
 
     axis: Any
 
-    def __init__(self, size: float) -> None:
+    def __init__(self, axis: Any) -> None:
         self.values: set[float] = set()
-        self._size = size
+        self._size = axis.get_major_ticks(1)[0].label1.get_fontsize()
+        axis.set(major_locator=self, minor_locator=ticker.NullLocator())
+        axis.set_major_formatter(lambda value, _: _tick(value, *self._view()))
 
     @classmethod
     def of(cls, axis: Any) -> "Ticks":
         """Return the ticks of `axis`, which get this locator unless they have it."""
-        if not isinstance(found := axis.get_major_locator(), cls):
-            found = cls(axis.get_major_ticks(1)[0].label1.get_fontsize())
-            axis.set_major_locator(found)
-            axis.set_major_formatter(lambda value, _: _tick(value, *found.view))
-            axis.set_minor_locator(ticker.NullLocator())
-        return found
-
-    @property
-    def view(self) -> tuple[float, float, bool]:
-        """The ends of its axis, and whether that is logarithmic."""
-        low, high = sorted(self.axis.get_view_interval())
-        return low, high, self.axis.get_scale() == "log"
+        return found if isinstance(found := axis.get_major_locator(), cls) else cls(axis)
 
     def __call__(self) -> Any:
         """Return the places of the ticks."""
         ax, is_x = self.axis.axes, self.axis.axis_name == "x"
         points = (ax.bbox.width if is_x else ax.bbox.height) * 72 / ax.figure.dpi
-        return _ticks(tuple(sorted(self.values)), *self.view, int(points / self._size), is_x)
+        return _ticks(tuple(sorted(self.values)), *self._view(), int(points / self._size), is_x)
+
+    def _view(self) -> tuple[float, float, bool]:
+        low, high = sorted(self.axis.get_view_interval())
+        return low, high, self.axis.get_scale() == "log"
 
     def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
         """Return limits that differ, since round-off is not worth a whole axis."""
         if abs(v1 - v0) < 1e-3 * abs(v1):
             v0, v1 = sorted((0.9 * v0, 1.1 * v1))
-        usual = ticker.LogLocator() if self.view[2] else ticker.AutoLocator()
+        usual = ticker.LogLocator() if self._view()[2] else ticker.AutoLocator()
         usual.set_axis(self.axis)
         return usual.nonsingular(v0, v1)
 
@@ -161,7 +158,9 @@ def _ticks(
     scale, ticks = np.log if is_log else np.asarray, np.array([low])
     if any(one % 1 and float(f"{one:.3g}") != one for one in run):  # such as n/d^1.5
         run = ()
-    for candidates in [np.array(run), *_round_numbers(low, high, is_log)]:
+    decades = _DECADES if high < 300 * low else _DECADES[2:]
+    locators = decades + _ROUND if is_log and high > 4 * low else _ROUND
+    for candidates in [np.array(run), *(np.array(one.tick_values(low, high)) for one in locators)]:
         shown = candidates[(low <= candidates) & (candidates <= high)]
         if len(shown) > 1 or tuple(shown) == run != ():
             ticks, gaps = shown, np.diff(scale(shown)) / np.ptp(scale([low, high])) * ems
@@ -170,18 +169,6 @@ def _ticks(
             if len(shown) <= _MOST_TICKS and np.all(gaps >= needed):
                 return tuple(shown)
     return (ticks[-1],)
-
-
-def _round_numbers(low: float, high: float, is_log: bool) -> Iterator[Array]:
-    """Yield ever fewer round numbers that span from `low` to `high`."""
-    if is_log and high > 4 * low:
-        powers = np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
-        for digits in ([1, 2, 5], [1, 3]) if high < 300 * low else ():
-            yield np.outer(10**powers, digits).ravel()
-        for stride in range(1, len(powers)):
-            yield 10 ** powers[powers % stride == 0]
-    for count in (5, 4, 3, 2):
-        yield np.array(ticker.MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(low, high))
 
 
 def _tick(value: float, low: float, high: float, is_log: bool) -> str:

@@ -1,5 +1,6 @@
 """A Matplotlib figure that carries its venue's style, and leaves the process as it found it."""
 
+import base64
 import inspect
 import io
 import logging
@@ -54,6 +55,10 @@ class Canvas(matplotlib.figure.Figure):
         """Return its picture."""
         self.savefig(file := io.BytesIO(), format="png", dpi=dpi)
         return file.getvalue()
+
+    def address(self) -> str:
+        """Return its picture as an address that a page can hold."""
+        return "data:image/png;base64," + base64.b64encode(self.png(230)).decode()
 
     _repr_png_ = png
 

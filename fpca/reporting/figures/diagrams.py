@@ -1,20 +1,21 @@
 """Two kinds of panel that set runs beside theory: a phase diagram, and a spectrum."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from matplotlib.lines import Line2D
 
 from fpca.numerics.types import Array
 from fpca.reporting.figures.panel import Panel
 from fpca.reporting.figures.references import GREY
 from fpca.reporting.summaries.curves import curves, shares
-from fpca.reporting.summaries.groups import scaled
+from fpca.reporting.summaries.groups import scaled, split
 from fpca.reporting.summaries.limits import THE_LIMIT
 from fpca.reporting.summaries.success import Success
 from fpca.reporting.summaries.thresholds import thresholds
-from fpca.schema.metrics import METRICS
+from fpca.reporting.summaries.tidy import present
+from fpca.schema.keys import show
+from fpca.schema.series import Series, words
 
 
 def phases(panel: Panel, runs: pd.DataFrame, success: Success, x: str, y: str) -> None:
@@ -39,18 +40,21 @@ def phases(panel: Panel, runs: pd.DataFrame, success: Success, x: str, y: str) -
             panel.explained += [THE_LIMIT] * (label == "limit")
 
 
-def spectrum(panel: Panel, keys: dict[str, Any], values: Array, bulk: Array) -> None:
-    """Draw the eigenvalues `values` by rank, over the band `bulk`. `keys` describe them."""
-    ax, (low, high) = panel.ax, bulk
+def spectrum(panel: Panel, row: pd.DataFrame, by: str, arrays: Mapping[str, Array]) -> None:
+    """Draw the first round's eigenvalues in the `arrays` of one tidy `row`, named by its `by`."""
+    (described, _), (run,) = next(split(row, ["seed"])), present(row)
+    panel.title(str(Series((run.get(f"{by}.label", words(show(run[by]))),), run["class"])))
+    panel.blank = "keeps no row" if run.get("kept/round_0") == 0 else panel.blank
+    if not run.get("kept/round_0", 1) or not len(values := arrays.get("spectrum/round_0", ())):
+        return
+    ax, (low, high) = panel.ax, arrays["bulk/round_0"]
     rank, outside = np.arange(1, len(values) + 1), (values < low) | (values > high)
-    ax.axhspan(low, high, color="0.9", linewidth=0)
+    panel.legend["within the noise edges"] = ax.axhspan(low, high, color="0.9", linewidth=0)
     ax.plot(rank[~outside], values[~outside], ".", color=GREY, markersize=2)
-    ax.plot(rank[outside], values[outside], "ko", markersize=3)
+    (panel.legend["beyond them"],) = ax.plot(rank[outside], values[outside], "ko", markersize=3)
     ax.set(xlabel="rank", ylabel="eigenvalue")
-    panel.legend["within the noise edges"] = Line2D([], [], color="0.9", linewidth=6)
-    panel.legend["beyond them"] = Line2D([], [], color="black", marker="o", linestyle="", ms=3)
     drawn = {"rank": rank, "value": values, "lower edge": low, "upper edge": high}
-    panel.drawn.append(pd.DataFrame([keys] * len(rank)).assign(**drawn))
+    panel.drawn.append(pd.DataFrame([described] * len(rank)).assign(run_ids=run["run_id"], **drawn))
 
 
 def _contour(
@@ -60,7 +64,7 @@ def _contour(
     points = {}
     for at, rows in curves(runs, metric, [across, along]).groupby(across):
         places, values = rows[along].to_numpy(float), rows["value"].to_numpy(float)
-        for i in np.flatnonzero(np.diff(METRICS[success.metric].meets(values, success.level)))[:1]:
+        for i in np.flatnonzero(np.diff(success.is_met({success.metric: values})))[:1]:
             part = (success.level - values[i]) / (values[i + 1] - values[i])
             points[at] = places[i] + part * (places[i + 1] - places[i])
     return points

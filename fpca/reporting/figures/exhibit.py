@@ -66,9 +66,8 @@ class Exhibit:
 
     @property
     def details(self) -> str:
-        """The rules behind its numbers and its methods' settings, for the page and a comment."""
-        said = [one for many in self.values("remarks") for one in many] + self._by_method(_settings)
-        return " ".join(dict.fromkeys(said))
+        """All the settings of its methods, for the page and for a comment in LaTeX."""
+        return " ".join(self._by_method(_settings))
 
     def values(self, column: str) -> list[Any]:
         """Return the distinct values in a `column` of its numbers."""

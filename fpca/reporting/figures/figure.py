@@ -98,17 +98,16 @@ class Figure(Exhibit):
                 bar = {"pad": 0.02, "aspect": 25, "label": "share that succeeds"}
                 self.canvas.colorbar(panel.mesh, None, all_axes, use_gridspec=False, **bar)
         width = venue.width if self.wide or venue.column is None else venue.column
-        self._arrange(self._columns, width, venue.height, self._filled)
-        return self.canvas
+        return self._arrange(self._columns, width, venue.height, self._filled)
 
-    def for_a_phone(self) -> None:
+    def for_a_phone(self) -> Canvas:
         """Lay a finished figure out again for a narrow screen, with one panel below another."""
-        self._arrange(1, _PHONE, math.inf, 1.0)
+        return self._arrange(1, _PHONE, math.inf, 1.0)
 
     def _repr_png_(self) -> bytes:
         return self.finish().png()
 
-    def _arrange(self, columns: int, width: float, most: float, filled: float) -> None:
+    def _arrange(self, columns: int, width: float, most: float, filled: float) -> Canvas:
         """Set the panels in `columns`, over the share `filled` of `width` inches.
 
         The figure is higher than `most` inches only if its panels could otherwise not be read.
@@ -140,6 +139,7 @@ class Figure(Exhibit):
         canvas.set_layout_engine("none")  # each file would otherwise be laid out again
         for panel in self.panels:
             panel.place_guides()
+        return canvas
 
     def _name_rows(self, width: float) -> float:
         """Wrap the names beside the panels. Return the inches that a panel's rows or key need."""
@@ -167,7 +167,7 @@ class Figure(Exhibit):
             ax, left = panel.ax, self.panels[index - 1].ax
             is_shared = index % columns and left.axison and ax.get_shared_y_axes().joined(ax, left)
             ax.tick_params(axis="y", labelleft=not is_shared)
-            is_same = self._whole(ax.yaxis.label) == self._whole(left.yaxis.label)
+            is_same = ax.get_ylabel().split() == left.get_ylabel().split()
             ax.yaxis.label.set_visible(not (is_shared and is_same))
 
     def _wrap_labels(self, columns: int, height: float) -> bool:
@@ -182,13 +182,10 @@ class Figure(Exhibit):
             changed |= self._wrap(ax.yaxis.label, (height + 0.08) * DPI)
         return changed
 
-    def _whole(self, label: Text) -> str:
-        """Return the words of `label` as they were before any wrapping."""
-        return self._words.setdefault(label, (label.get_text(), label.get_fontsize()))[0]
-
     def _wrap(self, label: Text, room: float) -> bool:
-        words = self._whole(label)
-        label.set_fontsize(self._words[label][1])
+        """Wrap `label` anew, from the words and the size that it had at first."""
+        words, size = self._words.setdefault(label, (label.get_text(), label.get_fontsize()))
+        label.set_fontsize(size)
         return axes.wrap(label, words, room)
 
     def _add_legend(self, width: float) -> float:

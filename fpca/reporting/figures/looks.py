@@ -116,9 +116,8 @@ class Looks:
 
     def _look(self, name: str, method: Series) -> Look:
         if (key := (name, method.look)) not in self._looks:
-            taken, wanted = self._looks.values(), method.looks
-            apart = (look for look in wanted if not any(_are_alike(look, one) for one in taken))
-            self._looks[key] = next(apart, wanted[0])
+            taken = self._looks.values()
+            self._looks[key] = min(method.looks, key=lambda a: any(_are_alike(a, b) for b in taken))
         return self._looks[key]
 
 

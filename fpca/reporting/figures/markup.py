@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Iterator
 from functools import cache
 
+import numpy as np
 from markupsafe import Markup, escape
 from matplotlib.font_manager import FontProperties
 from matplotlib.mathtext import MathTextParser
-from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 
 from fpca.formula import Formula
@@ -34,7 +34,6 @@ _LATEX = {
 _FORMULA = re.compile(r"(?<!\\)\$(?=\S)([^$]*[^\s\\$])\$(?!\d)")
 _SYMBOL = re.compile(r"(?<![\w'\\=-])(n\{\*\}(?:/d)?|n/d|[ndk])(?![\w'\\-])")
 _LONGEST = 45  # characters; a formula cannot wrap
-_PEN = {Path.MOVETO: "M", Path.LINETO: "L", Path.CURVE3: "Q", Path.CURVE4: "C", Path.CLOSEPOLY: "Z"}
 
 
 def latex(text: object) -> str:
@@ -92,10 +91,8 @@ def _is_formula(source: str) -> bool:
 def _svg(source: str) -> Markup:
     font = FontProperties(family="STIXGeneral", math_fontfamily="stix")
     path = TextPath((0, 0), f"${source}$", size=115, prop=font, usetex=False)
-    strokes = "".join(
-        _PEN[code] + ("" if code == Path.CLOSEPOLY else " ".join(f"{x:.0f}" for x in points))
-        for points, code in path.iter_segments(simplify=False)
-    )
+    outlines = (np.ravel(one) for one in path.to_polygons())
+    strokes = "".join("M" + " ".join(map("{:.0f}".format, one)) for one in outlines)
     (_, bottom), (right, top) = path.vertices.min(axis=0) - 4, path.vertices.max(axis=0) + 4
     return Markup(
         f'<svg role="img" aria-label="{escape(source)}" viewBox="0 {-top:.0f} {right:.0f} '

@@ -9,7 +9,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 from matplotlib.text import Annotation
 
 from fpca.reporting import text
@@ -28,7 +27,7 @@ _MOST_BANDS = 3
 _OF_A_SEED: dict[str, Any] = {"linewidth": 0.7, "markevery": [-1]}
 _KEY: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "labelspacing": 0.7}
 _KEY |= {"borderaxespad": 0.3, "borderpad": 0, "handlelength": 0.8, "handletextpad": 0.3}
-_EXPLODED = 1e4  # times the loss at the start
+_EXPLODED = 1e4  # a test loss that would flatten all other lines
 
 
 @styled
@@ -73,25 +72,11 @@ class Panel(References):
     ) -> None:
         """Draw each series of a summary as a line, or each seed if "seed" is among its axes.
 
-        A summary of n* also draws its limits.
-
-        Parameters
-        ----------
-        data
-            The summary.
-        x
-            The column on the horizontal axis.
-        log
-            Which axes are logarithmic: "xy", "x", "y" or "".
-        bars
-            Whether to draw the intervals as bars, and not as bands. By default, shares get bars,
-            and so does a panel of more than three series.
-        name
-            What the legend says in place of the method's name.
-        leaps
-            Whether n* against d gets guides for the slopes that the two leaps predict.
-        settings
-            Keywords for Matplotlib's `Axes.set`, such as `ylabel` or `ylim`.
+        The column `x` of `data` is on the horizontal axis, and `log` names the logarithmic axes:
+        "xy", "x", "y" or "". Intervals are `bars` or else bands. By default shares get bars, and
+        so does a panel of more than three series. `name` replaces the method's name in the legend.
+        A summary of n* also draws its limits and, against d, guides for the slopes of the `leaps`.
+        Other keywords go to Matplotlib's `Axes.set`, such as `ylabel` or `ylim`.
         """
         ax, data = self.ax, self._taken(data)
         if name:
@@ -135,13 +120,6 @@ class Panel(References):
         """
         along = [x, "seed"] if seeds else [x]
         log = ("x" if axes.is_share(metric) else "xy") if log is None else log
-        if metric == "test_loss" and metric in rows:
-            # From where it explodes, a loss counts as infinite, so that it flattens no other line.
-            losses = rows.sort_values("step").groupby(["run_id", "n"])[metric]
-            is_lost = losses.cummax() > _EXPLODED * losses.transform("first").clip(lower=1)
-            if is_lost.any():
-                rows = rows.assign(test_loss=rows[metric].mask(is_lost, np.inf))
-                self.explained.append("A loss that has exploded counts as infinite from there on.")
         measured = curves(rows, metric, along)
         self.lines(measured, x, log, bars=False, **settings)
         predicted = curves(rows, f"predicted_{metric}", along)
@@ -215,16 +193,16 @@ class Panel(References):
         if data.duplicated([x, y]).any():
             raise ValueError(f"A heat map has one value at each {x} and {y}: choose one series.")
         if len(data):
-            self.mesh, has_gaps = heat.draw(self.ax, data, x, y)
+            self.mesh = heat.draw(self.ax, data, x, y)
             self.ax.set(**{"xlabel": axes.label(x), "ylabel": axes.label(y)} | settings)
-            self.legend |= {"not known": Patch(**heat.UNKNOWN)} if has_gaps else {}
+            self.legend |= {"not known": self.ax.patch} if self.ax.patch.get_hatch() else {}
 
     def key(self, title: str, data: pd.DataFrame) -> None:
         """List each known estimate of `data` beside the panel, by its marker, under `title`."""
         data = self._looks.styled(data)
         if rows := data[data["bound"] != "?"].to_dict("records"):
             styles = [self._style(row, listed=False, joined=False) for row in rows]
-            labels = ["\n".join(text.estimate(row)[:2]) for row in rows]
+            labels = [text.estimate({**row, "failed": 0}).replace(" [", "\n[") for row in rows]
             self.ax.legend([Line2D([], [], **one) for one in styles], labels, title=title, **_KEY)
             self.drawn.append(data.assign(quantity=title))
 
@@ -269,10 +247,11 @@ class Panel(References):
         return self.drawn[-1]
 
     def _floored(self, data: pd.DataFrame, metric: str) -> pd.DataFrame:
-        floor = _FLOORS.get(metric, -np.inf)
-        if (data["value"] < floor).any():
-            self.explained.append("Exact fits are drawn at a floor.")
-        return data.assign(**{key: data[key].clip(lower=floor) for key in ("value", "low", "high")})
+        floor, ends = _FLOORS.get(metric, -np.inf), data[["value", "low", "high"]].astype(float)
+        is_lost = (ends > _EXPLODED) & (ends < np.inf) & (metric == "test_loss")
+        self.explained += ["Exact fits are drawn at a floor."] * any(ends["value"] < floor)
+        self.explained += ["A loss that has exploded counts as infinite."] * any(is_lost["value"])
+        return data.assign(**ends.clip(lower=floor).mask(is_lost, np.inf))
 
     def _style(self, row: Any, listed: bool = True, joined: bool = True) -> dict[str, Any]:
         if row["series"] not in self._styles:

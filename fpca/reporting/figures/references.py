@@ -15,7 +15,7 @@ from fpca.reporting.figures import guides
 from fpca.reporting.figures.axes import power_of_d
 from fpca.reporting.figures.looks import DASHES, Looks
 from fpca.reporting.summaries.groups import measuring, scaled, split, with_axes
-from fpca.reporting.summaries.limits import CURVES, LIMITED, THE_LEAPS, THE_LIMIT, LimitCurve
+from fpca.reporting.summaries.limits import CURVES, LIMITED, THE_LEAPS, THE_LIMIT, curves_by_seed
 from fpca.reporting.summaries.thresholds import PREDICTED
 from fpca.reporting.summaries.tidy import of_task
 from fpca.schema import series
@@ -23,7 +23,7 @@ from fpca.schema import series
 GREY = "0.35"
 REFERENCE = "reference"
 """The Matplotlib id of each reference line."""
-LIMIT: dict[str, Any] = {"color": "black", "linestyle": "-", "linewidth": 0.7, "zorder": 2}
+_LIMIT: dict[str, Any] = {"color": "black", "linestyle": "-", "linewidth": 0.7, "zorder": 2}
 _HARD: dict[str, Any] = {"facecolor": "#F3E3C3", "linewidth": 0, "zorder": 0.5}
 _TINY = 1e-100
 
@@ -94,9 +94,9 @@ class References:
         for keys, rows in split(runs, ["ladder"]):
             ratios = span * keys["d"] ** (scaled(x)[1] - 1)
             own: dict[str, Any] = {key: [value] * len(span) for key, value in keys.items()}
-            for name, column in CURVES.items():
-                curves = {one for one in rows.get(column, ()) if isinstance(one, LimitCurve)}
-                own[name] = np.median([c.at(metric, ratios) for c in curves] or [span * np.nan], 0)
+            for name in CURVES:
+                seeds = [getattr(c, metric)(ratios) for c in curves_by_seed(rows, name).values()]
+                own[name] = np.median(seeds or [span * np.nan], 0)
             parts.append(pd.DataFrame(own | {x: span, "guess": LIMITED[metric]}))
         self._limits(self._looks.styled(pd.concat(parts, ignore_index=True)), x)
 
@@ -150,7 +150,7 @@ class References:
             if not (data["limit"].round(9).groupby([tasks, data[x]]).nunique() > 1).any():
                 break
         for task, rows in data.groupby(tasks, sort=False):
-            first, style, label = rows.iloc[0].to_dict(), dict(LIMIT), "limit"
+            first, style, label = rows.iloc[0].to_dict(), dict(_LIMIT), "limit"
             rows = rows.sort_values([x, "limit"]).drop_duplicates(x)
             if tasks.nunique() > 1:
                 label, colour = self._looks.typeset(task), self._looks.line(first)["color"]
@@ -185,7 +185,7 @@ class References:
 
     def _beside_dots(self, dots: pd.DataFrame, y: str, half: float) -> None:
         """Draw what theory says of the `dots` as upright lines, each `half` beyond its dots."""
-        kinds: dict[str, Any] = {"limit": LIMIT} if "limit" in dots else {}
+        kinds: dict[str, Any] = {"limit": _LIMIT} if "limit" in dots else {}
         if "fitted on" in dots:
             kinds = {name: {"dashes": i} for i, name in enumerate(PREDICTED, 1) if name in dots}
         before = len(self.drawn)

@@ -61,13 +61,11 @@ class Tabular(Exhibit):
             lines = dict(sorted(lines.items(), key=lambda item: firsts.index(item[0][0])))
         ordered = data[columns].sort_values() if self.is_numeric else data[columns]
         headings = list(dict.fromkeys(_heading(columns, value) for value in ordered))
-        body = [(setting_name(key), [[k[i]] for k in lines]) for i, key in enumerate(rows)]
+        body = [(setting_name(key), [k[i] for k in lines]) for i, key in enumerate(rows)]
         body += self._results(list(lines.values()), headings)
-        self.parts = list(zip(*(column for _, column in body), strict=True))
-        """The cells of each line, each as the parts between which it may break."""
-        cells = [list(map(" ".join, line)) for line in self.parts]
+        cells = zip(*(column for _, column in body), strict=True)
         self.cells = pd.DataFrame(cells, columns=[heading for heading, _ in body], dtype=object)
-        numbers = " ".join(cell for line in cells for cell in line[self.keys :])
+        numbers = " ".join(self.cells.iloc[:, self.keys :].to_numpy().ravel())
         self.explained = [said for sign, said in _SIGNS.items() if sign in numbers]
         self.explained += [_BESIDE[name] for name in self.cells if name in _BESIDE]
 
@@ -94,7 +92,7 @@ class Tabular(Exhibit):
         each = max(lines // (len(self.cells) + 2), 1)
         return [blocks[start : start + each] for start in range(0, len(blocks), each)]
 
-    def _results(self, lines: list[Line], headings: list[str]) -> list[tuple[str, list[list[str]]]]:
+    def _results(self, lines: list[Line], headings: list[str]) -> list[tuple[str, list[str]]]:
         """Return the columns of values, with those of theory beside them.
 
         What theory says stands once, at the end, if each line has one value of it. The limit is
@@ -108,11 +106,11 @@ class Tabular(Exhibit):
         once = [n for n in said if self._by == "d" or all(len(set(one)) < 2 for one in said[n])]
         results = []
         for head in headings:
-            results.append((head, [text.estimate(li[head]) if head in li else [] for li in lines]))
+            results.append((head, [text.estimate(li[head]) if head in li else "" for li in lines]))
             for name in (name for name in beside if name not in (*once, "limit")):
-                results.append((name, [[line.get(head, "")] for line in beside[name]]))
-        results += [(name, [one[-1:] for one in said[name]]) for name in once]
-        return [(head, column) for head, column in results if any(map(any, column))]
+                results.append((name, [line.get(head, "") for line in beside[name]]))
+        results += [(name, ["".join(one[-1:]) for one in said[name]]) for name in once]
+        return [(head, column) for head, column in results if any(column)]
 
     def _beside(self, name: str, row: dict[str, Any]) -> str:
         """Return a `row`'s cell in the column `name` of theory. It names d where that matters."""
@@ -120,7 +118,7 @@ class Tabular(Exhibit):
             return ""
         said = f"{row[name]:g}" if name in PREDICTED else text.measured(row[name])
         if name == _MULTIPLE:
-            said = text.estimate(row, row["value"] / row[name])[0]
+            said = text.estimate(row | {"low": math.nan, "failed": 0}, row["value"] / row[name])
         follows_d = name == _MULTIPLE or (name == "limit" and row.get("per d^") != 1)
         return said + f" at d = {row['d']:,.0f}" * (follows_d and self._by == "d")
 

@@ -92,10 +92,10 @@ def _by_score(runs: pd.DataFrame, success: Success, nobody: str) -> list[str]:
         rows["task"] += rows["n"].map(", n = {:,}".format)
     rows = _ranked(rows, success.sign, partial(_scores_better, runs, success))
     won, others = _verdict(rows, nobody)
+    won = won if (has_rivals := rows["place"].duplicated().any()) else rows
     scores = f"{text.span(won['value'])} at n = {text.span(won['n'])}"
-    if not rows["place"].duplicated().any():
-        scores = f"{text.span(rows['value'])} at n = {text.span(rows['n'])}"
-        return [f"the median {label} of {_who(rows, 'title')} is {scores}", ""]
+    if not has_rivals:
+        return [f"the median {label} of {_who(won, 'title')} is {scores}", ""]
     verb = "has" if won["series"].nunique() == 1 else "tie for"
     prize = f"the {'least' if success.sign > 0 else 'largest'} {label}"
     first = f"{_who(won, 'title')} {verb} {prize}{_where(won, rows)}"
@@ -184,7 +184,7 @@ def _rows(runs: pd.DataFrame, row: Row) -> pd.DataFrame:
 
 
 def _who(rows: pd.DataFrame, column: str = "name", joint: str = "and") -> str:
-    return text.listed(rows[column].unique(), _MOST_NAMED, joint) if len(rows) else ""
+    return text.listed(rows[column].unique(), _MOST_NAMED, joint)
 
 
 def _names(one: series.Series, everyone: set[series.Series]) -> Row:

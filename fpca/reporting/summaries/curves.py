@@ -20,9 +20,6 @@ from fpca.schema import metrics
 from fpca.schema.keys import show
 from fpca.schema.series import words
 
-_KEPT = "A seed that stopped early keeps its last value until half have stopped."
-_STAYS = "A seed that stopped at a success counts as a success from there on."
-
 
 def curves(table: pd.DataFrame, metric: str, axes: Sequence[str] = ("n",)) -> pd.DataFrame:
     """Return the median over seeds of `metric` in `table`, at each point of `axes`.
@@ -47,8 +44,7 @@ def curves(table: pd.DataFrame, metric: str, axes: Sequence[str] = ("n",)) -> pd
     for keys, rows in split(table.assign(**{metric: values}), axes):
         seen, stopped = rows[metric].dropna().to_numpy(), rows["status"].to_numpy() == "skipped"
         if len(seen) and stopped.mean() < 0.5:
-            remark = _KEPT if stopped.any() else ""
-            found = record((keys, rows), statistics.median(seen), statistic, remark)
+            found = record((keys, rows), statistics.median(seen), statistic)
             records.append(found | {"metric": metric, "seeds": len(seen)})
     return summary(records, [*axes, "metric"], metric)
 
@@ -71,8 +67,7 @@ def shares(table: pd.DataFrame, success: Success, axes: Sequence[str] = ("n/d",)
         if rows["succeeded"].notna().all():
             estimate = statistics.share(int(rows["succeeded"].sum()), len(rows))
             estimate = estimate if len(rows) > 1 else statistics.Estimate(estimate.value)
-            found = record((keys, rows), estimate, statistic, _STAYS if skipped.any() else "")
-            records.append(found | {"metric": "share"})
+            records.append(record((keys, rows), estimate, statistic) | {"metric": "share"})
     return summary(records, [*axes, "metric"], success.metric)
 
 

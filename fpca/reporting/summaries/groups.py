@@ -18,7 +18,7 @@ from fpca.store import natural
 
 _CARRIED = ("method", "class", "estimator", "filter", "target", "d", "whitened")
 _RESULT = (*asdict(Estimate(0)), "seeds", "failed", "statistic", "run_ids")
-RECORDS = ("record", "settings", "remarks", "advice")
+RECORDS = ("record", "settings", "advice")
 """The columns of a summary from which its legends, captions and notes are made."""
 Group = tuple[dict[str, Any], pd.DataFrame]
 
@@ -43,11 +43,10 @@ def split(table: pd.DataFrame, axes: Sequence[str]) -> Iterator[Group]:
     cells = present(firsts, columns)
     records = [
         replace(one, settings=tuple(pair for pair in one.settings if pair[0] in free))
-        for one in series.series_of(cells, list(map(_method, present(firsts))))
+        for one in series.series_of(cells, [series.method_of(run, run) for run in present(firsts)])
     ]
-    places: dict[series.Series, int] = {}
-    for one, _ in sorted(zip(records, cells, strict=True), key=lambda pair: rank(*pair)):
-        places.setdefault(one, len(places))
+    ranked = sorted(zip(records, cells, strict=True), key=lambda pair: rank(*pair))
+    places = {one: place for place, one in enumerate(dict(ranked))}
     place = np.array([places[one] for one in records])[ids]
     keyed = table.reindex(columns=list(dict.fromkeys([*_CARRIED, *points])))
     groups = keyed.groupby([place, *points], dropna=False).indices.values()
@@ -160,11 +159,8 @@ def departures(cell: series.Values) -> tuple[int, int]:
     return sum("." not in key for key in unusual), len(unusual)
 
 
-def record(group: Group, estimate: Estimate, statistic: str, *remarks: str) -> dict[str, Any]:
-    """Return one row of a summary, for the `estimate` that was made from `group`.
-
-    `statistic` says what the estimate is, and `remarks` are further sentences for the page.
-    """
+def record(group: Group, estimate: Estimate, statistic: str) -> dict[str, Any]:
+    """Return a summary's row for an `estimate` from `group`, of which `statistic` is in words."""
     keys, rows = group
     seeds = rows["seed"].to_numpy()
     return {
@@ -173,7 +169,6 @@ def record(group: Group, estimate: Estimate, statistic: str, *remarks: str) -> d
         "seeds": len(set(seeds)),
         "failed": len(set(seeds[rows["status"].to_numpy() == "failed"])),
         "statistic": statistic,
-        "remarks": tuple(filter(None, remarks)),
         "run_ids": " ".join(sorted(set(rows["run_id"]))),
     }
 
@@ -184,13 +179,6 @@ def summary(records: list[dict[str, Any]], extra: Sequence[str], metric: str) ->
     frame = pd.DataFrame(records, columns=list(dict.fromkeys(columns)))
     frame.attrs["metric"] = metric  # so that an empty summary can say what was wanted
     return frame
-
-
-def _method(run: series.Values) -> series.Series:
-    """Return the method of a `run`, under the name and the class that its row gives it."""
-    found = series.method_of(run, run)
-    names = found.names if found.method == run["method"] else (run["method"],)
-    return replace(found, names=names, kind=run["class"])
 
 
 def _is_fixed(table: pd.DataFrame, column: str, by: list[str]) -> bool:

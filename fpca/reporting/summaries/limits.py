@@ -1,6 +1,5 @@
 """The limit of efficient methods and the statistical limit, as they were stored with the runs."""
 
-import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
@@ -36,23 +35,10 @@ class LimitCurve:
         return "curve"
 
     @cached_property
-    def _curve(self) -> Curve | None:
+    def curve(self) -> Curve | None:
+        """The curve, unless its array has been deleted."""
         rows = self._read()
         return None if rows is None else Curve(rows[:, 0], rows[:, 1:2], rows[:, 2], np.zeros(0))
-
-    def at(self, metric: str, ratios: Array) -> Array:
-        """Return the limit of `metric` at each n/d of `ratios`, or NaN if it is not known."""
-        if metric not in LIMITED or self._curve is None:
-            return np.full(len(ratios), np.nan)
-        return np.asarray(getattr(self._curve, metric)(ratios))
-
-    def needs(self, metric: str, level: float) -> float:
-        """Return the n/d from which `metric` meets `level`: ∞ if never, NaN if not known."""
-        if metric not in LIMITED or self._curve is None:
-            return math.nan
-        if metric == "overlap":
-            return float(self._curve.ratios_for_overlap(level)[0])
-        return self._curve.ratio_for_loss(level)
 
 
 def has_basis(settings: Mapping[str, object]) -> bool:
@@ -83,9 +69,16 @@ def limit_curves(
     return pd.Series(list(map(curves.get, alike)), table.index, dtype=object)
 
 
+def curves_by_seed(rows: pd.DataFrame, name: str) -> dict[int, Curve]:
+    """Return the curve of the limit `name` for each seed of the tidy `rows` that has one."""
+    pairs = zip(rows["seed"], rows.get(CURVES[name], ()), strict=False)
+    return {seed: one.curve for seed, one in pairs if isinstance(one, LimitCurve) and one.curve}
+
+
 def needed_by_seed(rows: pd.DataFrame, aim: Criterion, name: str = "limit") -> dict[int, float]:
     """Return the n at which the limit `name` meets an `aim`, for each seed of `rows` with one."""
-    columns = zip(rows["seed"], rows["d"], rows.get(CURVES[name], ()), strict=False)
-    curves = {seed: (d, curve) for seed, d, curve in columns if isinstance(curve, LimitCurve)}
-    needed = {seed: d * curve.needs(aim.metric, aim.level) for seed, (d, curve) in curves.items()}
-    return {seed: n for seed, n in needed.items() if not math.isnan(n)}
+    needed = {}
+    for seed, curve in curves_by_seed(rows, name).items() if aim.metric in LIMITED else ():
+        ratio = curve.ratios_for_overlap if aim.metric == "overlap" else curve.ratio_for_loss
+        needed[seed] = rows["d"].iloc[0] * float(np.ravel(ratio(aim.level))[0])
+    return needed

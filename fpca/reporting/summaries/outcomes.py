@@ -46,18 +46,6 @@ class Outcomes:
         rows = np.isin(self.seeds, seeds)
         return replace(self, seeds=self.seeds[rows], passed=self.passed[rows])
 
-    def silent_seeds(self) -> Array:
-        """Return the seeds that ended before any seed succeeded, or began after all had.
-
-        Such a seed says nothing of where the others cross.
-        """
-        known = ~np.isnan(self.passed)
-        some_pass, some_fail = np.any([self.passed > 0, self.passed < 1], axis=1)
-        early = ~known[:, -1] & ~(known & np.logical_or.accumulate(some_pass)).any(axis=1)
-        late = ~known[:, 0] & ~(known & np.logical_or.accumulate(some_fail[::-1])[::-1]).any(axis=1)
-        silent = early | late
-        return self.seeds[silent & ~silent.all()]
-
     def best_guess(self) -> tuple[float, float]:
         """Return log n* twice or, if it is censored, the two bounds of it. One is infinite."""
         everyone = np.ones((1, len(self.seeds)))

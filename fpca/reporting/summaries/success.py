@@ -56,27 +56,29 @@ class Success(metrics.Criterion):
         If `units` is given, each seed's n is divided by its entry there.
         """
         tried: dict[int, dict[float, bool]] = {}
+        rows = self._telling(rows) if of == "n" and not units else rows
         # A fit that failed has no step, and so counts as a failure up to the last one.
         columns = rows["seed"], rows[of].fillna(rows[of].max()), rows["status"], self.met(rows)
         for seed, n, status, good in zip(*columns, strict=True):
             if status != "skipped" and n > 0:
                 tried.setdefault(seed, {})[n / units[seed] if units else n] = good
-        found = Outcomes.of(tried, self.share)
+        return Outcomes.of(tried, self.share)
+
+    def _telling(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Leave out each seed that ended before any seed succeeded, or began after all had."""
+        n, met = rows["n"].mask(rows["status"] == "skipped"), self.met(rows)
+        first, last = np.fmin(n[met].min(), n.max()), np.fmax(n[~met].max(), n.min())
         # To leave out a seed whose own scores chose where it ended would bias the rest.
-        chose = (rows["searched"] & ~rows["unfinished"]) | (rows["status"] == "skipped")
-        silent = np.setdiff1d(found.silent_seeds(), rows["seed"][chose])
-        if len(silent) and of == "n" and not units:
-            return Outcomes.of({s: tried[s] for s in tried if s not in silent}, self.share)
-        return found
+        chose = (rows["searched"] & ~rows["unfinished"]) | n.isna()
+        seeds = set(rows["seed"][chose | (n >= first)]) & set(rows["seed"][chose | (n <= last)])
+        return rows[rows["seed"].isin(seeds)] if seeds else rows
 
 
 def stop_levels(runs: pd.DataFrame) -> dict[str, float]:
     """Return the loosest level at which any of the `runs` stops, for each metric that has one."""
-    found = {}
-    for name in metrics.JUDGED:
-        if len(levels := runs.get(f"stop_when.{name}", pd.Series()).dropna()):
-            found[name] = float((min if metrics.METRICS[name].higher_is_better else max)(levels))
-    return found
+    held = {name: runs.get(f"stop_when.{name}", pd.Series()).dropna() for name in metrics.JUDGED}
+    loosest = {name: min if metrics.METRICS[name].higher_is_better else max for name in held}
+    return {name: float(loosest[name](levels)) for name, levels in held.items() if len(levels)}
 
 
 def aims(runs: pd.DataFrame, levels: Mapping[str, float] | None = None) -> list[Success]:

@@ -1,6 +1,7 @@
 """What a study swept: the names of its tasks, and its division into panels."""
 
 from collections.abc import Sequence
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -61,7 +62,8 @@ def panel_titles(table: pd.DataFrame, free: list[str], x: str, apart: Sequence[s
     overlays = "/d" in x and x != "n/d"
     order = sorted(["class", "method", *free], key=lambda one: (one == "d") == overlays)
     for column in dict.fromkeys([*apart, *order]):
-        words = {one: _words(column, one) for one in table[column].dropna().unique()}
+        phrase = str if column in ("class", "method") else partial(series.phrase, column)
+        words = {one: f", {phrase(one)}" for one in set(table[column].dropna()) - {series.UNSTATED}}
         finer = titles + table[column].map(words).astype(object).fillna("")
         before, after = (lines.groupby(by).transform("nunique") for by in (titles, finer))
         most = after.groupby(titles).transform("max")
@@ -74,9 +76,3 @@ def numbered(table: pd.DataFrame, columns: list[str]) -> tuple[np.ndarray, pd.Da
     """Number the values that the `columns` of `table` take. Return each row's, and their firsts."""
     ids = table.groupby(columns, dropna=False, sort=False).ngroup().to_numpy()
     return ids, table.iloc[np.unique(ids, return_index=True)[1]]
-
-
-def _words(column: str, value: object) -> str:
-    if column in ("class", "method"):
-        return "" if value == series.UNSTATED else f", {value}"
-    return f", {series.phrase(column, value)}"

@@ -17,7 +17,6 @@ from fpca.reporting.summaries.success import Success
 from fpca.reporting.summaries.tidy import LEAPS, task_settings
 from fpca.schema.keys import show
 from fpca.schema.names import unknown
-from fpca.schema.series import words
 
 PREDICTED = ("CSQ exponent", "SQ exponent")
 """The columns that hold the exponents of n* in d which the two leaps predict."""
@@ -40,15 +39,11 @@ def thresholds(
         estimate = statistics.threshold(outcomes)
         sizes = rows[of][(rows["status"] != "skipped") & (rows[of] >= estimate.value - 1e-3)]
         needs = {name: _limit(rows, success, name) for name in limits.CURVES}
-        limit, is_thinned = needs["limit"], len(outcomes.seeds) < rows["seed"].nunique()
-        remark = "Seeds whose sizes all lie far from n* are left out." if is_thinned else ""
-        records.append(
-            _record((keys, rows), estimate, success, of, remark)
-            | {"rung": np.nan if estimate.bound == ">" else sizes.min(), **needs}
-            | {"× limit": estimate.value / limit if 0 < limit < np.inf else np.nan}
-            | {"seeds": len(outcomes.seeds), "of": of, "per d^": 0}
-            | (_predicted(rows) if of == "n" else {})
-        )
+        found, limit = _record((keys, rows), estimate, success, of) | needs, needs["limit"]
+        found["rung"] = np.nan if estimate.bound == ">" else sizes.min()
+        found["× limit"] = estimate.value / limit if 0 < limit < np.inf else np.nan
+        found |= {"seeds": len(outcomes.seeds), "of": of, "per d^": 0}
+        records.append(found | (_predicted(rows) if of == "n" else {}))
     columns = [*axes, "of", "per d^", "rung", *limits.CURVES, "× limit", *PREDICTED]
     return summary(records, columns, success.metric)
 
@@ -65,17 +60,13 @@ def multiples(table: pd.DataFrame, success: Success, axes: Sequence[str] = ()) -
     Each seed is measured against its own limit, which matters where the seed draws the link. The
     value is the quantile `success.share` over seeds, at each point of `axes`.
     """
-    records = []
+    records, statistic = [], f"Each seed with a finite limit for {success} is measured against it."
     for keys, rows in _ladders(table, success, axes):
         needed = limits.needed_by_seed(rows, success)
-        units = {seed: n for seed, n in needed.items() if 0 < n < np.inf}
-        if units:
-            statistic = f"Each seed's n for {success} is divided by that of its own limit."
-            left_out = rows["seed"].nunique() - len(units)
-            remark = f"Seeds without a finite limit are left out ({left_out})." if left_out else ""
+        if units := {seed: n for seed, n in needed.items() if 0 < n < np.inf}:
             rows = rows[rows["seed"].isin(units)]
             estimate = statistics.threshold(success.outcomes(rows, units=units))
-            records.append(record((keys, rows), estimate, statistic, remark))
+            records.append(record((keys, rows), estimate, statistic))
     return summary(records, axes, f"optimal_{success.metric}")
 
 
@@ -101,7 +92,6 @@ def exponents(
     lines: dict[tuple[str, ...], list[Group]] = {}
     for group in _ladders(table, success, [*axes, x], of):
         lines.setdefault(tuple(show(group[0][key]) for key in ("series", *axes)), []).append(group)
-    remark = f"An exponent is a slope against {words(x)} on logarithmic axes, where not censored."
     records = []
     for points in lines.values():
         found = {keys[x]: success.outcomes(rows, of) for keys, rows in points if keys[x] > 0}
@@ -112,7 +102,7 @@ def exponents(
         keys, rows = points[0][0], pd.concat([rows for _, rows in points])
         others = {key: value for key, value in keys["settings"].items() if key != x}
         records.append(
-            _record((keys, rows), estimate, success, of, remark)
+            _record((keys, rows), estimate, success, of)
             | {x: np.nan, "settings": others, "fitted on": " ".join(map(show, known))}
             | (_predicted(rows) if (of, x) == ("n", "d") else {})
         )
@@ -128,15 +118,13 @@ def ratios(
     name. If several series fit, the one nearest to the estimator's defaults is taken. Only series
     on the same task and at the same point of `axes` are compared.
     """
-    methods = table[["estimator", "method"]].drop_duplicates().to_dict("records")
-    if methods and not any(
-        _fits(reference, m) or reference.startswith(m["method"].removesuffix(")")) for m in methods
-    ):
-        names = {name for method in methods for name in method.values()}
-        raise ValueError(unknown("method to compare with", reference, names))
+    ladders = _ladders(table, success, axes)
+    names = [*table["estimator"], *(keys["series"] for keys, _ in ladders)]
+    if ladders and reference not in names and not any(_fits(reference, k) for k, _ in ladders):
+        raise ValueError(unknown("method to compare with", reference, set(names)))
     same = [*task_settings(table), "d"]
     tasks: dict[tuple[str, ...], list[Group]] = {}
-    for keys, rows in _ladders(table, success, axes):
+    for keys, rows in ladders:
         task = [*map(keys["settings"].get, same), *map(keys.get, axes)]
         tasks.setdefault(tuple(map(show, task)), []).append((keys, rows))
     records = []
@@ -148,16 +136,14 @@ def ratios(
                 shared = rows[rows["seed"].isin(base["seed"])]
                 if base is not rows and len(shared):
                     estimate = statistics.ratio(success.outcomes(rows), success.outcomes(base))
-                    remark = "Ratios are paired by seed."
-                    found = _record((keys, shared), estimate, success, "n", remark)
+                    found = _record((keys, shared), estimate, success, "n")
                     found["run_ids"] = " ".join(sorted({*shared["run_id"], *base["run_id"]}))
                     records.append(found | {"over": other["series"]})
     return summary(records, [*axes, "over"], success.metric)
 
 
 def _fits(reference: str, row: dict[str, Any]) -> bool:
-    names = [row["series"], ", ".join(row["record"].phrases)] if "record" in row else []
-    names.append(row["method"])
+    names = (row["series"], ", ".join(row["record"].phrases))
     return reference == row["estimator"] or any(name.startswith(reference) for name in names)
 
 
@@ -172,16 +158,12 @@ def _ladders(
     return [(keys, rows) for keys, rows in groups if (rows[of] > 0).any()]
 
 
-def _record(
-    group: Group, estimate: Estimate, success: Success, of: str, remark: str
-) -> dict[str, Any]:
-    statistic = f"{_COUNTED[of]}, {success.seeds} reach {success}."
-    if of != "n" or not success.stopped_short(group[1]):
-        return record(group, estimate, statistic, remark)
-    short = "Some runs stopped short of this level, and are censored there."
-    again = f"sweep again with 'stop_when={{{success.metric}:{success.level:g}}}' to go on."
-    advice = f"Some runs stopped short of {success}: {again}"
-    return record(group, estimate, statistic, remark, short) | {"advice": advice}
+def _record(group: Group, estimate: Estimate, success: Success, of: str) -> dict[str, Any]:
+    found = record(group, estimate, f"{_COUNTED[of]}, {success.seeds} reach {success}.")
+    if of == "n" and success.stopped_short(group[1]):
+        again = f"sweep again with 'stop_when={{{success.metric}:{success.level:g}}}' to go on."
+        found["advice"] = f"Some runs stopped short of {success}: {again}"
+    return found
 
 
 def _limit(rows: pd.DataFrame, success: Success, name: str) -> float:

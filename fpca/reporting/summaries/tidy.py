@@ -17,13 +17,6 @@ _OF_THEORY = ("predicted_", "optimal_", "statistical_")
 _FACTS = ("filter.label", "filter.csq", "teacher.description", "teacher.leaps", *LEAPS)
 
 
-class _Shared(list[str]):
-    """A list in a table's `attrs`, which pandas would otherwise copy at every step."""
-
-    def __deepcopy__(self, memo: object) -> "_Shared":
-        return self
-
-
 def tidy(study: str, store: Store | str | Path | None = None) -> pd.DataFrame:
     """Return one row for each planned (run, n) of a study, with its settings, status and metrics.
 
@@ -41,14 +34,10 @@ def labelled(table: pd.DataFrame, arrays: Arrays | None = None) -> pd.DataFrame:
     firsts = table.drop_duplicates("run_id")
     cells = present(firsts, settings(table))
     methods = list(map(series.method_of, cells, present(firsts)))
-    columns = {
-        "method": [method.method for method in methods],
-        "class": [method.kind for method in methods],
-        "target": list(map(target, cells)),
-    }
-    added = {k: table["run_id"].map(pd.Series(v, firsts["run_id"])) for k, v in columns.items()}
+    rows = [(one.method, one.kind, target(cell)) for one, cell in zip(methods, cells, strict=True)]
+    named = pd.DataFrame(rows, firsts["run_id"], ["method", "class", "target"])
+    added = {name: table["run_id"].map(named[name]) for name in named}
     table = table.assign(**added, **{"n/d": table["n"] / table["d"]})
-    table.attrs = {k: _Shared(v) if isinstance(v, list) else v for k, v in table.attrs.items()}
     task, k = task_settings(table), table.get("teacher.k", table["n"] * 0)
     alike = [table[key] for key in (*task, "seed")]
     grows = k.groupby(alike, dropna=False).transform("nunique") > 1
@@ -70,7 +59,7 @@ def traced(runs: pd.DataFrame, traces: pd.DataFrame | None) -> pd.DataFrame:
     scores = [*runs.attrs.get("metrics", ()), *metrics, *CURVES.values()]
     fits = runs.drop(columns=scores, errors="ignore")
     like = fits.reindex(columns=[*fits.columns, *columns[2:]])
-    like.attrs = runs.attrs | {"metrics": _Shared(metrics)}
+    like.attrs = runs.attrs | {"metrics": metrics}
     if traces is None or traces.empty:
         return stacked([], like)
     steps = _where_theory_holds(fits.merge(traces[columns]))
@@ -133,17 +122,12 @@ def by_round(table: pd.DataFrame) -> pd.DataFrame:
 
     The column `eigengap/round_2` becomes `eigengap` in the row whose `round` is 2.
     """
-    rounds: dict[int, dict[str, str]] = {}
-    for column in table:
-        if match := re.fullmatch(r"(.+)/round_(\d+)", column):
-            rounds.setdefault(int(match[2]), {})[column] = match[1]
-    parts = [
-        table.dropna(subset=list(names), how="all")
-        .drop(columns=list(names.values()), errors="ignore")
-        .rename(columns=names)
-        .assign(round=number)
-        for number, names in sorted(rounds.items())
-    ]
+    table = stacked([table], table)
+    found = table.columns.str.extract(r"^(.+)/round_(\d+)$").set_index(table.columns).dropna()
+    parts = []
+    for number, own in found[0].groupby(found[1].astype(int)):
+        values = table[own.index].set_axis(own, axis=1).dropna(how="all")
+        parts.append(table.loc[values.index].assign(**values, round=number))
     return stacked(parts, like=table.assign(round=0))
 
 
