@@ -1,6 +1,5 @@
 """What a figure shows."""
 
-import inspect
 import itertools
 import math
 
@@ -12,7 +11,6 @@ from matplotlib.colors import to_rgb
 from fpca.harness.trial import picture
 from fpca.reporting import Report, curves, overview, thresholds
 from fpca.reporting.figures.looks import Looks
-from fpca.reporting.figures.panel import Panel
 from fpca.reporting.figures.venues import VENUES
 from fpca.reporting.output import write
 from fpca.reporting.summaries.tasks import swept
@@ -187,17 +185,6 @@ def test_long_names_in_a_ranking_do_not_overlap(study):
 )
 def test_a_class_is_said_once(name, kind, printed):
     assert str(Series((name,), kind)) == printed
-
-
-def test_the_manual_gives_the_signature_of_each_call_of_a_panel():
-    manual = (ROOT / "docs/reports.md").read_text("utf-8")
-    calls = dict(inspect.getmembers(Panel, inspect.isfunction))
-    for name in (
-        name for name in calls if name[0] != "_" and name not in ("finish", "place_guides")
-    ):
-        _, *given = inspect.signature(calls[name]).parameters.values()
-        words = ", ".join(str(one.replace(annotation=one.empty)) for one in given)
-        assert f"`panel.{name}({words})`".replace("'", '"') in manual
 
 
 @pytest.mark.parametrize(

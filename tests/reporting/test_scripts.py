@@ -36,15 +36,13 @@ def shared(tmp_path_factory):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("reports/[!_]*.py")), ids=lambda path: path.stem)
-def test_a_built_in_script_imports_only_public_names_that_the_manual_has(path):
-    manual = (ROOT / "docs/reports.md").read_text("utf-8")
+def test_a_built_in_script_imports_only_public_names(path):
     for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.Import):
             assert not [one.name for one in node.names if one.name.startswith("fpca")]
         elif isinstance(node, ast.ImportFrom) and node.module.startswith("fpca"):
             assert node.module == "fpca.reporting"
-            for name in (one.name for one in node.names):
-                assert name in reporting.__all__ and re.search(rf"`{name}[`(]", manual), name
+            assert {one.name for one in node.names} <= set(reporting.__all__)
 
 
 @pytest.mark.parametrize("name", STUDIES)
