@@ -51,9 +51,8 @@ def refresh(
 
 def _relist(store: Store, runs: list[Run], listed: dict[str, Run]) -> None:
     """Update the tags and the names of `runs`, of which all but the `listed` are replaced."""
-    ids = [run.id for run in sorted(listed.values(), key=Run.age)]
     listings = presentation.listings(presentation.cells_by_age(listed.values()))
-    by_id = dict(zip(ids, listings, strict=True))
+    by_id = dict(zip(sorted(listed, key=lambda one: listed[one].age()), listings, strict=True))
     prefix = presentation.trace_prefix(listed.values())
     changes: list[tuple[Run, dict[str, Any]]] = []
     for run in runs:

@@ -59,7 +59,7 @@ def chart_key(metric: str) -> str:
 def trace_prefix(runs: Iterable[Run]) -> str:
     """Return how the names begin under which each of `runs` has the trace of its largest n.
 
-    MLflow cannot take a value back. So once a run has gained a larger n, all get new names.
+    MLflow cannot take a value back. So once a run gains a larger n, all move to `trace2/`.
     """
     marked = ((run, run.marks[DRAWN].split("/")) for run in runs if DRAWN in run.marks)
     numbers = (int(name[5:] or 1) + (int(n) != _longest(run).n) for run, (name, n) in marked)
@@ -192,16 +192,16 @@ def _longest(run: Run) -> Point:
 def _visible(colour: str) -> str:
     rgb = bytes.fromhex(colour[1:])
     red, green, blue = ((one / 255) ** 2.2 for one in rgb)
-    is_dark = 0.2126 * red + 0.7152 * green + 0.0722 * blue < _DARKEST
-    return (
-        _visible(f"#{bytes(min(one + 1 + one // 20, 255) for one in rgb).hex()}")
-        if is_dark
-        else colour
-    )
+    if 0.2126 * red + 0.7152 * green + 0.0722 * blue >= _DARKEST:
+        return colour
+    return _visible(f"#{bytes(min(one + 1 + one // 20, 255) for one in rgb).hex()}")
 
 
 def _summary(last: Point, least: int | None, is_sound: bool) -> "list[Value]":
-    """Return numbers for the table. None has an exponent, which a narrow column would cut off."""
+    """Return the table's numbers: the `least` n that succeeded, and the `last` n with its scores.
+
+    None has an exponent, since a narrow column would show 8.5e-8 as 8.5.
+    """
     scores = last.metrics if is_sound else {}
     loss = scores.get("test_loss", math.nan)
     numbers = {

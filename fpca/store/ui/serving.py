@@ -3,8 +3,8 @@
 import os
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 
 from filelock import Timeout
 
@@ -57,14 +57,16 @@ def serve(
     if location.is_server:
         refresh(store, _studies(store), digest, figure=True)
         return ready(_links(store, _studies(store), _root(location, 0)))
-    with server.listen(port, usual_port(location)) as listener:
+    with server.listen(port, usual_port(location)) as listener, ExitStack() as stack:
         port = listener.getsockname()[1]
         store.client  # noqa: B018  (it upgrades an old database safely, which the server would not)
-        with server.serving(location, listener) as is_alive, _announced(location, port):
-            refresh(store, _studies(store), digest)
-            ready(_links(store, _studies(store), _root(location, port)))
-            # The figures take seconds and are out of sight at first, so the links do not wait.
-            _watch(store, digest, is_alive)
+        is_alive = stack.enter_context(server.serving(location, listener))
+        with suppress(OSError):  # sweeps find the port by a lock, which the kernel always frees
+            stack.enter_context(location.lock(f"ui-{usual_port(location)}-{port}"))
+        refresh(store, _studies(store), digest)
+        ready(_links(store, _studies(store), _root(location, port)))
+        # The figures take seconds and are out of sight at first, so the links do not wait.
+        _watch(store, digest, is_alive)
     raise OSError("The MLflow server has stopped.")
 
 
@@ -106,15 +108,6 @@ def _links(store: Store, studies: list[str], root: str) -> str:
 
 def _root(location: Location, port: int) -> str:
     return str(location).rstrip("/") if location.is_server else f"http://{server.HOST}:{port}"
-
-
-@contextmanager
-def _announced(location: Location, port: int) -> Iterator[None]:
-    """Let sweeps find the port, by a lock that the kernel frees however this process ends."""
-    with ExitStack() as stack:
-        with suppress(OSError):
-            stack.enter_context(location.lock(f"ui-{usual_port(location)}-{port}"))
-        yield
 
 
 def _port_in_use(location: Location) -> int | None:

@@ -1,6 +1,8 @@
 """A study's saved views in the MLflow UI, and the links that open them.
 
 Their format is private to MLflow. A UI that may not understand it gets plain links.
+On a tracking server MLflow itself colours the means and cuts their legends, and a typed filter
+shows the replaced runs as one more line.
 """
 
 import json
@@ -22,7 +24,7 @@ EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 """Without these an experiment opens on the pages for language models."""
 VIEW_TAG = "mlflow.sharedViewState."
 _TESTED = (3, 19)  # the release of MLflow on which the tests in a browser have passed
-_FIRST_PAGE = 100  # the runs that a tracking server's UI loads before anyone asks for more
+_FIRST_PAGE = 100  # the runs that a tracking server's UI loads at first. Ours loads 500.
 _MOST_COLUMNS = 6
 _MOST_FOLDED = 10_000  # characters that the groups may take of a view
 _WIDEST = 250  # pixels for the method, which leave room for the loss in a window of 1,280
@@ -90,18 +92,15 @@ def unknown_words() -> list[str]:
 def _release(location: Location) -> tuple[int, ...]:
     """Return the major and minor version of the MLflow that shows a store, or () if unknown."""
     try:
-        version = _server_version(location) if location.is_server else metadata.version("mlflow")
+        version = metadata.version("mlflow")
+        if location.is_server:
+            from mlflow.utils import credentials, rest_utils
+
+            server = credentials.get_default_host_creds(location.uri)
+            version = rest_utils.http_request(server, "/version", "GET", timeout=5).text
         return tuple(map(int, version.split(".")[:2]))
     except Exception:  # whatever hides a server's version, plain links work on it
         return ()
-
-
-def _server_version(location: Location) -> str:
-    from mlflow.utils.credentials import get_default_host_creds
-    from mlflow.utils.rest_utils import http_request
-
-    server = get_default_host_creds(location.uri)
-    return str(http_request(server, "/version", "GET", timeout=5).text)
 
 
 def _views(runs: list[Run]) -> dict[str, dict[str, Any]]:
