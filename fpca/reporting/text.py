@@ -37,7 +37,8 @@ def head(name: str) -> str:
 def bracketed(name: str) -> str:
     """Return a `name` such as 'fan, order 4' as 'fan (order 4)', which can stand in a sentence."""
     start = head(name)
-    return name if start == name else f"{start} ({name[len(start) + 2 :]})"
+    opened = f"{start[:-1]}, " if re.search(r" \(.*\)$", start) else f"{start} ("
+    return name if start == name else f"{opened}{name[len(start) + 2 :]})"
 
 
 def counted(count: int, noun: str) -> str:

@@ -114,6 +114,10 @@ def test_a_part_of_a_study_is_answered_in_one_sentence(study, report_on):
     )
 
 
+def test_a_name_that_ends_in_a_bracket_gets_no_second_one(study, report_on):
+    assert report_on(study({"label": "Mine (plain)"})).answer.startswith("Mine (plain, not CSQ) ")
+
+
 def test_a_lead_within_the_noise_of_the_seeds_is_a_tie(study, report_on):
     shuffled = {"estimator": "sir", "needs": lambda seed: around(21)(4 - seed)}
     assert " tie for " in report_on(study({"needs": around(20)}, shuffled, samples="search")).answer

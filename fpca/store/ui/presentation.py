@@ -102,8 +102,9 @@ def listings(cells: list[Cell]) -> list[dict[str, str]]:
     methods = [series.method_of(cell.settings, cell.facts) for cell in cells]
     found = series.series_of([cell.settings for cell in cells], methods)
     is_mixed = len({cell.loss_scale for cell in cells}) > 1
+    is_alone = len({one.method for one in found}) == 1
     names = [
-        one.typed[: MAX_TEXT - _ROOM] + f", loss over {cell.loss_scale}" * is_mixed
+        _name(one, is_alone)[: MAX_TEXT - _ROOM] + f", loss over {cell.loss_scale}" * is_mixed
         for cell, one in zip(cells, found, strict=True)
     ]
     members: dict[str, list[int]] = defaultdict(list)
@@ -181,6 +182,12 @@ def _line(
     # MLflow would turn infinity into 1.8e308, which flattens the rest of its chart.
     shown = (math.nan if math.isinf(one) else max(one, floor) for one in values)
     return [(name, one, int(step)) for one, step in zip(shown, steps, strict=True)]
+
+
+def _name(one: series.Series, is_alone: bool) -> str:
+    # A legend cuts a name short, so the lines of a study's only method begin with their settings.
+    settings = one.typed.removeprefix(f"{one.method}, ")
+    return f"{settings}, {one.method}" if is_alone and one.settings else one.typed
 
 
 def _longest(run: Run) -> Point:

@@ -159,11 +159,11 @@ def _grouped(colours: dict[str, str]) -> dict[str, Any]:
 def _card(section: str, metrics: list[str]) -> dict[str, Any]:
     card = {"uuid": f"{section} {metrics[0]}", "metricSectionId": section, "type": "LINE"}
     lines = {"metricKey": metrics[0], "selectedMetricKeys": metrics, "lineSmoothness": 0}
-    is_share = metrics[0].endswith(("overlap", "alignment", "test_error"))
+    is_error = metrics[0].endswith(("floored", "test_loss"))  # a gap may be negative
     # Against a logarithmic step, MLflow's band loses its first point. Against a metric it does not.
     of_n = {"xAxisKey": "metric", "selectedXAxisMetricKey": "n"}
     x = {"xAxisKey": "step", "displayPoints": False} if section == _TRAINING else of_n
-    scales = {"xAxisScaleType": "log", "scaleType": "linear" if is_share else "log"}
+    scales = {"xAxisScaleType": "log", "scaleType": "log" if is_error else "linear"}
     return {**card, **lines, **x, **scales, "deleted": False, "isGenerated": False}
 
 

@@ -155,6 +155,19 @@ def test_groups_follow_what_the_whole_study_sweeps_and_are_written_once(store, m
     assert not caplog.text
 
 
+def test_the_lines_of_one_method_begin_with_what_tells_them_apart(store):
+    for d in (6, 8):
+        record(store, cell(label="SIR", d=d), {10: GOOD})
+    assert {run.data.tags["method"] for run in found(store)} == {"d=6, SIR", "d=8, SIR"}
+
+
+def test_a_gap_is_charted_on_an_axis_that_can_show_it_negative(store):
+    record(store, cell(), {10: GOOD | {"eigengap/round_0": -0.1}})
+    state = json.loads(store.experiment("scratch").tags[f"{views.VIEW_TAG}fpca-curves"])["state"]
+    scales = {one["metricKey"]: one["scaleType"] for one in json.loads(state)["compareRunCharts"]}
+    assert (scales["eigengap/round_0"], scales["test_loss/floored"]) == ("linear", "log")
+
+
 def test_two_versions_of_a_method_are_never_averaged(store):
     for seed, version in enumerate("aab"):
         record(store, cell(versions={"estimator=sir": version}, seed=seed), {10: GOOD})
