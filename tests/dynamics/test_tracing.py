@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from fpca.dynamics import activation, loop
 from fpca.harness.config import request
 from fpca.harness.running import preflight
 from fpca.harness.trial import fitting
@@ -99,6 +100,26 @@ def test_scoring_is_not_charged_to_the_fit(monkeypatch):
     model = Shrinking(range(5))
     monkeypatch.setattr(time, "perf_counter", lambda: float(model.predictions))
     assert own(model).metrics["fit_seconds"] == 0 and model.predictions > 5
+
+
+@pytest.mark.parametrize("source", ["rows", "simulated"])
+def test_compiling_is_not_charged_to_the_fit(monkeypatch, source):
+    """The clock moves only while an activation is compiled, and in the first call of each loop."""
+    slow, of_activation, of_loop = [], activation.compiled, loop.compiled
+
+    def lazily(function, dtype):
+        def call(*arguments):
+            slow.extend({function} - {*slow})
+            of_loop(function, dtype)(*arguments)
+
+        return call
+
+    monkeypatch.setattr(
+        activation, "compiled", lambda *key: slow.append(key) or of_activation(*key)
+    )
+    monkeypatch.setattr(loop, "compiled", lazily)
+    monkeypatch.setattr(time, "perf_counter", lambda: float(len(slow)))
+    assert point(f"{NARROW} source={source}").metrics["fit_seconds"] == 0 and len(slow) >= 2
 
 
 @pytest.mark.parametrize("steps", [[0.5], [3, 2], [-1]])

@@ -94,6 +94,7 @@ def _fit(components: Components, model: Any, n: int, tracer: Tracer | None = Non
         start += tracer.seconds
     else:
         getattr(model, method)(*given)
+    start += getattr(model, "compile_seconds_", 0.0)
     return time.perf_counter() - source.drawing_seconds - start
 
 
