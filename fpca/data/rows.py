@@ -10,6 +10,7 @@ from fpca.core.source import Blocks, Source
 from fpca.data.noise import LabelNoise, as_label_noise
 from fpca.data.task import Task, as_task
 from fpca.numerics import checks
+from fpca.numerics.seeding import seeded
 from fpca.numerics.types import Array
 from fpca.teachers import Teacher
 
@@ -40,9 +41,11 @@ class Drawn(Source):
         )
         self.drawing_seconds = 0.0
 
+    def _sequence(self, *key: int) -> np.random.SeedSequence:
+        return np.random.SeedSequence(self.seed.entropy, spawn_key=(*self.seed.spawn_key, *key))
+
     def _generator(self, *key: int) -> np.random.Generator:
-        seed = np.random.SeedSequence(self.seed.entropy, spawn_key=(*self.seed.spawn_key, *key))
-        return np.random.Generator(np.random.SFC64(seed))
+        return np.random.Generator(np.random.SFC64(self._sequence(*key)))
 
     def _corrupted(self, y: Array, *key: int) -> Array:
         return self.noise.corrupt(y, self._generator(*key, 1))
@@ -77,7 +80,8 @@ class Stream(Drawn, Blocks):
 
     def block(self, start: int, stop: int) -> tuple[Array, Array]:
         """Return rows `start` to `stop` of X and y."""
-        with self._drawing():
+        # A user's law may draw from a global generator, and must give the same rows each time too.
+        with self._drawing(), seeded(self._sequence(start, 2)):
             X, y = self.task.training_rows(start, stop, self._generator(start))
             return X, self._corrupted(y, start)
 

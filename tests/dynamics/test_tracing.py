@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from fpca.data import InputLaw, Synthetic
 from fpca.dynamics import activation, loop
 from fpca.harness.config import request
 from fpca.harness.running import preflight
@@ -184,6 +185,24 @@ def test_the_training_loss_is_on_the_noisy_rows_and_on_the_scale_of_the_test_los
     error = np.mean((cell.estimator().fit(X, y).predict(X) - y) ** 2)
     loss = fitting.run(cell, 30).point.metrics["training_loss"]
     assert loss == pytest.approx(error / (1 - 2 / np.pi))
+
+
+@pytest.mark.parametrize("n", [30, 20_000])
+def test_the_training_loss_is_on_the_fitted_rows_of_a_law_that_ignores_its_generator(n):
+    class Global(InputLaw):
+        def draw(self, n, d, rng):
+            return np.random.randn(n, d)
+
+    class ByHeart:
+        def fit(self, X, y):
+            self.known = dict(zip(X[:, 0], y, strict=True))
+
+        def predict(self, X):
+            return np.array([self.known.get(x, 0.0) for x in X[:, 0]])
+
+    cell = components("teacher=abs d=4")
+    cell.task, cell.estimator = Synthetic(cell.task.teacher, Global()), ByHeart
+    assert fitting.run(cell, n).point.metrics["training_loss"] == 0
 
 
 def test_a_simulated_cell_is_checked_and_scored_without_rows_of_length_d():
