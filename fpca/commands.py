@@ -111,14 +111,8 @@ def merge(args: Namespace) -> int:
         from fpca.harness.running import display
         from fpca.store.merge import merge
 
-    print(
-        merge(
-            args.source,
-            args.studies,
-            partial(display.Bar, unit="runs", transient=True),
-            digest=_digest,
-        )
-    )
+    bar = partial(display.Bar, unit="runs", transient=True)
+    print(merge(args.source, args.studies, bar, digest=_digest))
     return 0
 
 

@@ -45,14 +45,7 @@ def limits(
 ) -> Iterator[Limit]:
     """Yield the limit of each task that the `overrides` ask for. All are checked before the first.
 
-    Parameters
-    ----------
-    overrides
-        The command line's overrides or a study's content, which may have several values.
-    folders
-        The folders given by `--config-dir`.
-    level
-        The test loss that counts as learned.
+    `overrides` and `folders` are as for `request.read`. A test loss of `level` counts as learned.
     """
     asked = request.read(None, overrides, folders, sweep=True)
     for key in sorted(key for key in asked.typed if key.partition(".")[0] not in _KEYS):

@@ -23,12 +23,7 @@ from fpca.store import Cell, Point, Run, Store, open_store
 def rerun(run_id: str, folders: list[Path]) -> bool:
     """Fit each n of a stored run again, print a comparison, and return whether all agree.
 
-    Parameters
-    ----------
-    run_id
-        The run, as the export and the UI name it. It is left unchanged.
-    folders
-        The folders given by `--config-dir`, which hold the plug-ins to use.
+    The run is left unchanged. Its plug-ins are taken from the `folders` of `--config-dir`.
     """
     store, catalog = open_store(), Catalog.of(folders)
     run = store.run(run_id)

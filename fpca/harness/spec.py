@@ -31,22 +31,10 @@ _SCALING = ("noise", "outliers", "samples", "search", "stop_when")
 class Spec:
     """All that is needed to compute a cell.
 
-    Parameters
-    ----------
-    choices
-        The option chosen in each group that the cell uses.
-    config
-        The settings of those groups, the top-level settings such as `d`, and `trace`.
-    samples
-        The sample sizes to fit. A search has none.
-    stop_when
-        The level of each metric at which a fit is a success.
-    search
-        For a search, its least and largest n as `low` and `high`, and its `tolerance`.
-    overrides
-        The overrides that made the cell, for people to read.
-    stated
-        The `label` and `csq` that the YAML files give, by group.
+    `choices` names the option in each group that the cell uses. `config` holds their settings, the
+    top-level ones such as `d`, and `trace`. `samples`, `stop_when` and `search` are those of its
+    `Plan`. The `overrides` are for people to read, and `stated` has the `label` and `csq` that the
+    YAML files give, by group.
     """
 
     choices: dict[str, str]
@@ -61,14 +49,7 @@ class Spec:
     def of(cls, choices: dict[str, str], given: Mapping[str, Any], most: int = MAX_N) -> "Spec":
         """Return the spec of a resolved config, or raise `ValueError` with its mistake.
 
-        Parameters
-        ----------
-        choices
-            The option in each group that the cell uses.
-        given
-            The value of each top-level key. A key that it lacks has its default.
-        most
-            The largest n that a search may try.
+        A top-level key that is not `given` has its default. A search may try n up to `most`.
         """
         config = {
             group: KEYS[group].check(f"{group}={option}", given[group])
@@ -132,6 +113,15 @@ def nodes(key: str, node: Any) -> Iterator[tuple[str, Any]]:
     yield key, node
     for name, part in _parts(node).items():
         yield from nodes(f"{key}.{name}", part)
+
+
+def scalars(key: str, node: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each single value within the config `node`, with the dotted key that holds it."""
+    if not isinstance(node, dict | list):
+        yield key, node
+        return
+    for name, part in node.items() if isinstance(node, dict) else enumerate(node):
+        yield from scalars(f"{key}.{name}" if _parts(node) else key, part)
 
 
 def mapped(node: Any, change: Callable[[str, Any], Any], key: str = "") -> Any:

@@ -239,14 +239,9 @@ def of_role(role: Role) -> tuple[str, ...]:
     return tuple(name for name, key in KEYS.items() if key.role == role)
 
 
-def row(dotted: str) -> Key | None:
-    """Return the row that answers for a key such as `teacher.order`, or None if there is none."""
-    return KEYS.get(dotted.partition(".")[0])
-
-
 def role(dotted: str) -> Role | None:
     """Return whether a key such as `teacher.order` belongs to the task, the method or neither."""
-    return key.role if (key := row(dotted)) else None
+    return key.role if (key := KEYS.get(dotted.partition(".")[0])) else None
 
 
 GROUPS = of_kind("group")

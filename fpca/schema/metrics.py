@@ -2,6 +2,8 @@
 
 F is the teacher and F̂ the fit. U is the teacher's subspace, and V the one that was found. The
 predicted, optimal and statistical values hold as d grows with n/d fixed, on Gaussian inputs.
+
+Each round of Algorithm 1 also logs the fields of its `Round`, as in `eigengap/round_0`.
 """
 
 import math

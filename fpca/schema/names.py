@@ -1,9 +1,12 @@
-"""The message for a name that is not known."""
+"""Names in messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-_LISTED = 20
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """Return the first of the `names`, at `most` so many, and say how many more there are."""
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
@@ -15,5 +18,4 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     message = f"Unknown {kind}: {name!r}."
     if nearest := get_close_matches(str(name).lower(), options, n=1, cutoff=0.5):
         return f"{message} Did you mean {nearest[0]!r}?"
-    listed = ", ".join(options[:_LISTED]) + ", …" * (len(options) > _LISTED)
-    return f"{message} Choose from {listed}." if options else message
+    return f"{message} Choose from {listed(options, 20)}." if options else message

@@ -30,19 +30,10 @@ def next_size(
 ) -> int | None:
     """Return the next n to fit, or None if the search is over.
 
-    Parameters
-    ----------
-    outcomes
-        Whether the seed succeeded at each n that it has tried. Sizes outside the range from `low`
-        to `high` are ignored.
-    low
-        The least n that may be tried. A success there ends the search.
-    high
-        The largest n that may be tried. A failure there ends the search.
-    tolerance
-        The search ends once its least success is within this share of a failure below it.
-    shortfalls
-        The `fpca.schema.metrics.shortfall` of the fit at each n, where it is known.
+    `outcomes` says whether the seed succeeded at each n that it has tried, and `shortfalls` gives
+    the `metrics.shortfall` where it is known. Only sizes from `low` to `high` count. The search
+    ends with a success at `low`, a failure at `high`, or a success within the share `tolerance` of
+    a failure below it.
     """
     if not 1 <= low <= high:
         raise ValueError(f"A search needs 1 ≤ low ≤ high, but low is {low} and high is {high}.")

@@ -69,18 +69,9 @@ _OWN_LOOKS: list[Look] = list(product(_OWN_COLOURS, _OWN_MARKERS))
 class Series:
     """A method, its class, and the settings that tell it from the other series of a study.
 
-    Parameters
-    ----------
-    names
-        The estimator's printed name, then that of its filter and net unless they are usual.
-    kind
-        Its class, which is one of `CLASSES`.
-    settings
-        Pairs of a key and its value.
-    defining
-        The keys of the settings that define its method, such as Hermite's order.
-    look
-        The colour and marker of a built-in method, or None for a user's own.
+    `names` are the estimator's, and then its filter's and net's unless those are usual. `kind` is
+    one of `CLASSES`. `defining` are the keys of the settings that define the method, such as
+    Hermite's order. A user's own method has no `look`.
     """
 
     names: tuple[str, ...]
@@ -202,25 +193,20 @@ def run_names(settings: Sequence[Values], typed: Collection[str] = ()) -> list[s
     return names
 
 
-def one_name_for_each_file(settings: Sequence[Values]) -> list[dict[str, Any]]:
-    """Return the `settings` of some cells, with one name for all files of equal content.
+def name_files_alike(settings: Sequence[dict[str, Any]]) -> None:
+    """Give all files of equal content one name in the `settings` of some cells.
 
     A file is known by its digest, so a copy under another name poses the same task.
     """
-
-    def files(own: Values) -> dict[str, tuple[str, Any]]:
-        digests = {key: key.removesuffix("path") + "sha256" for key in own}
-        return {key: (key, own[digest]) for key, digest in digests.items() if own.get(digest)}
-
-    named = list(map(files, settings))
-    names: dict[tuple[str, Any], set[Any]] = defaultdict(set)
-    for own, found in zip(settings, named, strict=True):
-        for key, file in found.items():
-            names[file].add(own[key])
-    return [
-        {**own, **{key: min(names[file], key=str) for key, file in found.items()}}
-        for own, found in zip(settings, named, strict=True)
-    ]
+    holders: dict[tuple[str, Any], list[dict[str, Any]]] = defaultdict(list)
+    for own in settings:
+        for key in own:
+            if digest := own.get(key.removesuffix("path") + "sha256"):
+                holders[key, digest].append(own)
+    for (key, _), alike in holders.items():
+        name = min((own[key] for own in alike), key=str)
+        for own in alike:
+            own[key] = name
 
 
 def of_method(key: str) -> bool:

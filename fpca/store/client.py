@@ -26,15 +26,7 @@ Value = tuple[str, float, int]
 
 
 class Client:
-    """`MlflowClient`'s methods and a few more, each tried again after a fault that may pass.
-
-    Parameters
-    ----------
-    location
-        The store.
-    retries
-        How long to keep trying.
-    """
+    """`MlflowClient`'s methods and a few more, each tried again after a fault that may pass."""
 
     def __init__(self, location: Location, retries: Retries) -> None:
         self._location, self._retries = location, retries
@@ -96,18 +88,9 @@ class Client:
     ) -> None:
         """Add to `run` in one call.
 
-        Parameters
-        ----------
-        run
-            The run to add to.
-        tags
-            Tags to set.
-        params
-            Parameters to set, which can never change.
-        metrics
-            Results. They bear the run's own timestamp, so logging one again adds nothing.
-        summary
-            Values that bear the present time, so that they replace older ones in the UI.
+        A parameter can never change. `metrics` bear the run's own timestamp, so logging one again
+        adds nothing. The values of a `summary` bear the present time, so they replace older ones in
+        the UI.
         """
         now = int(time.time() * 1000)
         stamped = ((metrics, run.created), (summary, now))

@@ -63,10 +63,7 @@ def keep_other_machines_out(location: Location) -> None:
     Such disks do not reliably share file locks, so two machines that write at once can corrupt
     the database. Each writing process therefore keeps touching a file that names its machine.
 
-    Raises
-    ------
-    StoreError
-        If another machine has touched such a file lately.
+    If another machine has touched such a file lately, `StoreError` is raised.
     """
     if not (kind := location.network_disk):
         return

@@ -19,12 +19,8 @@ RECORD = ".fpca-written"
 class Outputs:
     """The files that one writer keeps in a folder.
 
-    Parameters
-    ----------
-    folder
-        The folder, which is made once something is written.
-    owner
-        Who writes, such as the report of one study. The files of another owner are left alone.
+    The `owner` is who writes, such as the report of one study, and the files of another owner are
+    left alone. The `folder` is made once something is written.
     """
 
     def __init__(self, folder: Path, owner: str) -> None:

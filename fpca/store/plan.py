@@ -91,10 +91,7 @@ class Plan:
     def statuses(self, points: dict[int, Point]) -> dict[int, str]:
         """Return finished, failed, skipped or pending for each n that is planned or finished.
 
-        Parameters
-        ----------
-        points
-            The outcomes so far, by n. A search plans only one n beyond them.
+        A search plans only one n beyond the `points` so far.
         """
         statuses = (
             self._of_search(points, **self.search) if self.search else self._of_ladder(points)

@@ -43,17 +43,7 @@ _WARNING = re.compile(r"^\((failed|replaced)\) ")
 
 @dataclass(frozen=True)
 class Experiment:
-    """A study as MLflow knows it.
-
-    Attributes
-    ----------
-    id
-        MLflow's identifier of the experiment.
-    name
-        The study's name.
-    tags
-        The experiment's tags, which hold its description, its format and its saved views.
-    """
+    """A study as MLflow knows it. Its `tags` hold its description, format and saved views."""
 
     id: str
     name: str

@@ -37,12 +37,7 @@ class StoreError(OSError):
 class Retries:
     """The policy for trying a call to a store again.
 
-    Attributes
-    ----------
-    location
-        The store, which messages name.
-    seconds
-        How long to wait for a store that is locked or away, so that no result is lost.
+    A store that is locked or away is waited for so many `seconds`, so that no result is lost.
     """
 
     location: Location
@@ -51,10 +46,7 @@ class Retries:
     def attempt(self, call: Callable[[], T], faults: tuple[type[Exception], ...]) -> T:
         """Return what `call` returns, calling it again after a fault that may pass.
 
-        Raises
-        ------
-        StoreError
-            In place of one of `faults` that does not pass.
+        One of the `faults` that does not pass becomes a `StoreError`.
         """
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(faults),

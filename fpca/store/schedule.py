@@ -15,19 +15,7 @@ from fpca.store.ui import presentation, views
 
 @dataclass(frozen=True)
 class Entry:
-    """A cell that a command asks for.
-
-    Attributes
-    ----------
-    cell
-        What to compute.
-    plan
-        At which n to compute it.
-    name
-        The run's name in the UI.
-    tags
-        What people may want to know of it, such as the overrides and the versions.
-    """
+    """A cell that a command asks for, with the `name` and the `tags` that people see in the UI."""
 
     cell: Cell
     plan: Plan
@@ -46,23 +34,9 @@ def schedule(
 ) -> list[Run]:
     """Return a run for each entry: the one that its cell already has, or else a new one.
 
-    Parameters
-    ----------
-    store
-        The store to write to.
-    study
-        The study's name. It is made if it is new.
-    description
-        The study's description, or "" if the command gives none.
-    entries
-        The cells.
-    force
-        Whether to give every cell a new run. If an earlier forced sweep of these cells was
-        interrupted, its runs are resumed.
-    advance
-        Called after each entry.
-    reusable
-        Whether a stored run with the right key is still good to use.
+    The `study` is made if it is new, and an empty `description` leaves its own. A stored run must
+    still be `reusable`. With `force`, every cell gets a new run, except that the runs of an
+    interrupted forced sweep are resumed. `advance` is called after each entry.
     """
     with store.location.lock("schedule"):
         experiment = prepare(store, study)

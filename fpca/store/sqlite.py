@@ -38,15 +38,7 @@ _RELOCATE = (
 
 
 class Sqlite:
-    """A reader of an SQLite store. It has the same methods for reading as `Client`.
-
-    Parameters
-    ----------
-    database
-        The SQLite file.
-    retries
-        How long to wait while another process has locked the file.
-    """
+    """A reader of an SQLite store. It has the same methods for reading as `Client`."""
 
     def __init__(self, database: Path, retries: Retries) -> None:
         self._database, self._retries = database, retries

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from fpca.schema.names import unknown
-from fpca.schema.series import one_name_for_each_file
+from fpca.schema.series import name_files_alike
 from fpca.store import liveness, table, versions
 from fpca.store.location import VARIABLE, Location, locate
 from fpca.store.records import FORMAT, PREFIX, Experiment, Run
@@ -31,13 +31,7 @@ class NoStore(ValueError):
 
 
 class Store:
-    """Gives back the studies, tables, arrays and models of a store. Get one from `open_store`.
-
-    Parameters
-    ----------
-    location
-        Where the store is.
-    """
+    """Gives back the studies, tables, arrays and models of a store. Get one from `open_store`."""
 
     def __init__(self, location: Location) -> None:
         if not location.exists:
@@ -80,9 +74,7 @@ class Store:
     def recorded(self, study: str) -> list[Run]:
         """Return every run of `study`, even if it is deleted, the most recently planned last."""
         runs = self.reader.runs(self.experiment(study).id)
-        with_files = [run.cell.settings for run in runs if "sha256" in " ".join(run.cell.settings)]
-        for settings, named in zip(with_files, one_name_for_each_file(with_files), strict=True):
-            settings.update(named)
+        name_files_alike([one.cell.settings for one in runs if "sha256" in str(one.cell.settings)])
         return sorted(runs, key=lambda run: (run.plan.time, run.id))
 
     def history(self, study: str) -> list[Run]:
@@ -129,16 +121,9 @@ class Store:
         return table.frame(self.runs(study), traces=True)
 
     def arrays(self, run_id: str, n: int, name: str = "arrays") -> "dict[str, Array]":
-        """Return the arrays that a fit saved.
+        """Return the arrays that the run `run_id` saved at `n` samples.
 
-        Parameters
-        ----------
-        run_id
-            The run.
-        n
-            The fit's number of samples.
-        name
-            `arrays` for its spectra, components and probes, or `weights` for its network.
+        The `name` is `arrays` for its spectra, components and probes, or `weights` for its network.
         """
         import numpy as np
 
@@ -153,13 +138,6 @@ class Store:
 
         It has the method `predict(X)`, which for a table takes a data frame's columns by name. It
         is read from plain arrays, so no stored code is run.
-
-        Parameters
-        ----------
-        run_id
-            The run, as the column `run_id` of `table` gives it.
-        n
-            The fit's number of samples.
         """
         from fpca.store.model import StoredModel
 
@@ -181,12 +159,7 @@ class Store:
     def artifact(self, run_id: str, name: str = "") -> Iterator[Path]:
         """Yield a path at which a run's file or folder can be read within the block.
 
-        Parameters
-        ----------
-        run_id
-            The run.
-        name
-            The path within the run's artifacts. The default is all of them.
+        `name` is a path within the artifacts of the run `run_id`. The default is all of them.
         """
         own = self.location.artifacts / run_id / "artifacts" / name
         if self.location.database and own.exists():  # which spares a report a query for each run

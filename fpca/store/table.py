@@ -41,16 +41,8 @@ def export(runs: list[Run], path: Path, traces: bool = False, stages: bool = Fal
     A value that a row lacks is empty, and one that is NaN reads `nan`. A file at `path` is replaced
     only if it is an unchanged export, and only once the new one is whole.
 
-    Parameters
-    ----------
-    runs
-        The runs.
-    path
-        The file to write.
-    traces
-        Whether to write a row for each step of each trace, in place of one for each fit.
-    stages
-        Whether to add the loss after each stage of refinement.
+    With `traces`, there is a row for each step of each trace, in place of one for each fit.
+    `stages` adds the loss after each stage of refinement.
     """
     rows = [row for row in _rows(runs, traces) if row["status"] == "finished"]
     columns = [one for one in _columns(runs, traces)[2] if stages or not one.startswith(_STAGE)]

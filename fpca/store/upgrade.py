@@ -71,12 +71,7 @@ _FILTER_LABELS: dict[Scalar, str] = {
 def upgraded(records: dict[str, Any], overrides: str) -> dict[str, Any]:
     """Return the `records` of one run, by name, with what its format lacks filled in.
 
-    Parameters
-    ----------
-    records
-        The decoded records, which are changed in place.
-    overrides
-        The overrides of the command that made the run.
+    They are changed in place. `overrides` are those of the command that made the run.
     """
     cell, plan = records["cell"], records["plan"]
     if cell.pop("slot", None) is not None:  # format 1 has this field, and no number

@@ -8,11 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
 
+from fpca.schema.names import listed
 from fpca.schema.series import is_version
 from fpca.store.records import MERGED, Run, Scalar
 from fpca.store.upgrade import Pairs, comparable
-
-_LISTED = 5
 
 
 def current(history: list[Run]) -> list[Run]:
@@ -21,10 +20,7 @@ def current(history: list[Run]) -> list[Run]:
     That is the newest run of each cell. While the newest is unfinished, an older run with more
     results stands in for it, so that an interrupted sweep hides nothing.
 
-    Parameters
-    ----------
-    history
-        All runs of a study, the most recently planned last.
+    In the `history`, the most recently planned run comes last.
     """
     return _one_of_each(history, _stands_in)
 
@@ -104,11 +100,10 @@ def version_note(runs: list[Run]) -> str | None:
     """Return a sentence that names what `runs` used in several versions, if there is anything."""
     if not (names := mixed_versions(runs)):
         return None
-    listed = ", ".join(names[:_LISTED]) + ", …" * (len(names) > _LISTED)
     return (
-        f"The results mix several versions of {listed}. The columns that end in `code` and "
-        "`sha256` keep them apart. Sweep again to bring them up to date, or delete the old runs "
-        "in the UI."
+        f"The results mix several versions of {listed(names)}. The columns that end in `code` "
+        "and `sha256` keep them apart. Sweep again to bring them up to date, or delete the old "
+        "runs in the UI."
     )
 
 

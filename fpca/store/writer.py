@@ -27,12 +27,7 @@ _SETTLE = 0.3  # seconds in which a rival's claim on a server shows
 class Writer:
     """Adds results to one run. Get one from `claim`, which allows only one at a time.
 
-    Parameters
-    ----------
-    store
-        The store.
-    run
-        The run, which is kept up to date as results are added.
+    Its `run` is kept up to date as results are added.
     """
 
     def __init__(self, store: Store, run: Run) -> None:
@@ -98,10 +93,7 @@ class Writer:
 def claim(store: Store, run_id: str, plan: Plan) -> Iterator[Writer | None]:
     """Yield the only writer of the run `run_id`, or None if it is deleted or fulfils `plan`.
 
-    Raises
-    ------
-    Busy
-        If another process is computing the run.
+    It raises `Busy` if another process is computing the run.
     """
     with store.unowned(run_id) as run:
         if run.is_deleted or run.fulfils(plan):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fpca.numerics.types import Array
-from fpca.schema.names import unknown
+from fpca.schema.names import listed, unknown
 from fpca.tables.totals import row_of_totals
 
 MAX_BYTES = 2**30
@@ -26,21 +26,14 @@ NUMERAL = re.compile(
 _NO_NUMBER = (".", "-", "--", "none")  # missing among numbers, but a word among words
 _ROW_LABELS = re.compile(r"|id|row[._ ]?names?|unnamed: \d+(\.\d+)?|__index_level_\d+__")
 _COUNTERS = re.compile(r"index|row|obs|no\.?|nr\.?|level_0")
-_LISTED = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
     """A table as estimators see it.
 
-    Attributes
-    ----------
-    X, y
-        The inputs and the labels.
-    inputs, label
-        The names of their columns.
-    notes
-        A sentence on each thing that was left out or turned into numbers.
+    `inputs` and `label` name the columns of X and y. `notes` has a sentence on each thing that was
+    left out or turned into numbers.
     """
 
     X: Array
@@ -104,7 +97,7 @@ def place(target: str | None, names: list[str]) -> int:
     """Return the place of the one column that `target` names."""
     if target is None:
         example = shlex.quote(f"teacher.target={_typed(names[-1])}")
-        raise ValueError(f"Name the column of labels among {_listed(names)}, as in {example}.")
+        raise ValueError(f"Name the column of labels among {listed(names, 8)}, as in {example}.")
     first, *twins = _places(target, names)
     if twins:
         raise ValueError(f"More than one column is named {target!r}.")
@@ -198,7 +191,7 @@ def _complete(columns: list[pd.Series], notes: list[str]) -> list[pd.Series]:
         return columns
     rows = columns[0].index
     kept = rows.difference(np.concatenate([missing for _, missing in gaps]))
-    counts = _listed([f"{len(missing):,} in {name!r}" for name, missing in gaps])
+    counts = listed([f"{len(missing):,} in {name!r}" for name, missing in gaps])
     notes.append(
         f"Rows with a missing value are left out: {len(rows) - len(kept):,} of {len(rows):,} "
         f"({counts})."
@@ -220,7 +213,7 @@ def _as_inputs(column: pd.Series, notes: list[str]) -> list[tuple[str, Array]]:
     first, *others = sorted(column.unique())
     notes.append(
         f"The column {name!r} becomes {len(others)} indicator{'s' * (len(others) > 1)}, for "
-        f"{_listed(list(map(repr, others)))} against {first!r}."
+        f"{listed(list(map(repr, others)), 8)} against {first!r}."
         if others
         else f"The column {name!r} is left out, since it holds one word."
     )
@@ -234,15 +227,10 @@ def _as_labels(column: pd.Series, notes: list[str]) -> Array:
     if len(words) != 2:
         raise ValueError(
             f"The labels must be numbers or two words, but the column {str(column.name)!r} holds "
-            f"{_listed(list(map(repr, words)))}."
+            f"{listed(list(map(repr, words)))}."
         )
     notes.append(f"The label is -1 for {words[0]!r} and +1 for {words[1]!r}.")
     return np.where(column == words[1], 1.0, -1.0)
-
-
-def _listed(items: list[str]) -> str:
-    rest = len(items) - _LISTED
-    return ", ".join(items[:_LISTED]) + f" and {rest:,} more" * (rest > 0)
 
 
 def _typed(name: str) -> str:

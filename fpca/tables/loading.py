@@ -31,6 +31,21 @@ def table(
 ) -> Table:
     """Return the task of predicting the column `target` of a table from its other columns.
 
+    A text file must be in UTF-8, and at most 1 GB unpacked. Commas, semicolons, tabs, bars or
+    spaces may separate its columns. Its header is the line that names the target, in any case, and
+    titles above it are skipped. These changes are made, and each is noted in the task's
+    description:
+
+    - Row labels are left out: an unnamed first column, a column `id`, `rownames` or `Unnamed: 0`
+      without fractions, or a counter that has no name or is called `index`, `row`, `obs` or `no`.
+    - A row with a missing value is left out: nothing, `?`, `NA`, `N/A`, `NaN` or `null`, and among
+      numbers also `.`, `-` or `None`. So is a column without any value.
+    - A column of up to 20 words becomes an indicator for each but the first in the alphabet.
+    - Labels that are two words become −1 and +1, in the alphabet's order.
+
+    A word among numbers, a unit, a thousands mark, a column of names and a row of totals are
+    refused.
+
     Parameters
     ----------
     d
@@ -39,10 +54,11 @@ def table(
         Shuffles the rows, and so chooses those that are held out.
     path
         A CSV, TSV or Parquet file, a name such as 'sklearn:diabetes' or 'statsmodels:longley', or a
-        data frame. A text file may be packed as .gz, .bz2, .xz or .zip.
+        data frame. A text file may be packed as .gz, .bz2, .xz or .zip. scikit-learn also has
+        linnerud, and breast_cancer, digits, iris and wine, whose label is the class's number.
     target
         The name of the column of labels, or its number if there is no header. A package's table may
-        have its own.
+        have its own. If it has several, the first is the default and the others are left out.
     drop
         The names of columns to leave out.
     held_out
@@ -52,6 +68,7 @@ def table(
     """
     dropped = tuple(map(str, drop if isinstance(drop, list | tuple) else [drop]))
     name = None if target is None else str(target).strip()
+    notes: list[str] = []
     try:
         if isinstance(path, pd.DataFrame):
             frame, path = _with_index(path), "in the data frame"
@@ -62,14 +79,11 @@ def table(
             stat = None if _package(path) else Path(path).expanduser().stat()
             version = stat and (stat.st_ino, stat.st_size, stat.st_mtime_ns)
             read, source = _numbers(path, name, dropped, decimal_comma, version)
-    except (OSError, ValueError) as error:
-        raise ValueError(f"Cannot use the table {path}: {error}") from error
-    # A file's name is no part of this, since one table under two names is one task.
-    description = " ".join([f"{read.label} in {source}", *read.notes])
-    try:
+        # A file's name is no part of this, since one table under two names is one task.
+        description = " ".join([f"{read.label} in {source}", *(notes := read.notes)])
         return Table(read.X, read.y, rng, held_out, description=description, columns=read.inputs)
-    except ValueError as error:
-        raise ValueError(" ".join([f"Cannot use the table {path}: {error}", *read.notes])) from None
+    except (OSError, ValueError) as error:
+        raise ValueError(" ".join([f"Cannot use the table {path}: {error}", *notes])) from error
 
 
 @lru_cache(maxsize=2)

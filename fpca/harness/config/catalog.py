@@ -22,10 +22,7 @@ def built_in(name: str) -> Path:
 class Catalog:
     """The options and studies that a command can use.
 
-    Parameters
-    ----------
-    roots
-        The user's folders. An earlier one wins over a later one, and all over the built-in.
+    `roots` are the user's folders. An earlier one wins over a later one, and all over the built-in.
     """
 
     roots: tuple[Path, ...]

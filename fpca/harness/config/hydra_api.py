@@ -25,6 +25,7 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf, read_write
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
+from fpca.harness.spec import mapped
 from fpca.schema.names import unknown
 
 _PRIMARY = "fpca_config"  # a user's unrelated config.yaml must not take its place
@@ -37,14 +38,7 @@ class NotInGrammar(ValueError):
 def compose(primary: dict[str, Any], folders: Sequence[Path], choices: Sequence[str]) -> DictConfig:
     """Return the config, with its `hydra` node, that `primary` and the `choices` make.
 
-    Parameters
-    ----------
-    primary
-        The content of the primary config.
-    folders
-        The folders that hold the config groups. An earlier one wins over a later one.
-    choices
-        Overrides of the form `group=option`.
+    `folders` hold the config groups, and an earlier one wins. Each choice reads `group=option`.
     """
     first, *others = folders
     node = {**primary["hydra"], "searchpath": [f"file://{folder}" for folder in others]}
@@ -98,14 +92,8 @@ def job(config: DictConfig, multirun: bool, logs: bool) -> Iterator[Path]:
 def parse_values(text: str, options: Sequence[str], most: int) -> list[Any]:
     """Return the values that `text`, the right side of an override, stands for.
 
-    Parameters
-    ----------
-    text
-        One value, or a sweep such as `8,12` or `range(5)`.
-    options
-        The names among which `glob(...)` chooses.
-    most
-        No more values than this are listed.
+    Of a sweep such as `8,12` or `range(5)`, at `most` so many are listed. `glob(...)` chooses among
+    the `options`.
     """
     try:
         override = OverridesParser.create().parse_override(f"key={text}")
@@ -125,7 +113,7 @@ def parse_values(text: str, options: Sequence[str], most: int) -> list[Any]:
     if isinstance(sweep, RangeSweep) and sweep.stop is not None:
         # Round-off can let a range of floats reach its end, which is to be left out.
         found = [value for value in found if not math.isclose(value, sweep.stop, rel_tol=1e-12)]
-    return [_unquoted(value) for value in found]
+    return mapped(found, lambda _, one: one.text if isinstance(one, QuotedString) else one)
 
 
 def to_plain(node: Any, *, resolve: bool = True) -> Any:
@@ -147,11 +135,3 @@ def plain_errors() -> Iterator[None]:
         line = line.splitlines()[0].split("raised while resolving interpolation: ")[-1]
         key = getattr(error, "full_key", None)
         raise ValueError(f"{key}: {line}" if key else line) from error
-
-
-def _unquoted(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_unquoted(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _unquoted(item) for key, item in value.items()}
-    return value.text if isinstance(value, QuotedString) else value

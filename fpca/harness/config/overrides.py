@@ -19,14 +19,8 @@ _MEANT_AS_GRAMMAR = re.compile(r"^[\[{]|^(range|choice|glob)\s*\(")
 class Axis:
     """The values that one key takes in a sweep.
 
-    Parameters
-    ----------
-    values
-        The values, in the order given.
-    add
-        Whether the key came with `+`, and so may be one that no YAML file has.
-    typed
-        Whether it came from the command line.
+    With `add`, the key came with `+`, and so may be one that no YAML file has. A `typed` axis came
+    from the command line.
     """
 
     values: tuple[Any, ...]

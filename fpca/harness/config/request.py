@@ -24,22 +24,8 @@ _TEXT_KEYS = of_kind("text")
 class Request:
     """What a command asks for.
 
-    Parameters
-    ----------
-    study
-        The name of the study.
-    description
-        The study's description, or "" if none was given.
-    specs
-        The cells.
-    typed
-        The keys that the command line set.
-    config
-        A config whose `hydra` node holds the launcher and the log folder.
-    catalog
-        The folders from which the options came.
-    store
-        The store to use, or None for the usual one.
+    `typed` are the keys that the command line set. The `hydra` node of `config` holds the launcher
+    and the log folder. A `store` of None is the usual one.
     """
 
     study: str
@@ -61,18 +47,9 @@ def read(
 ) -> Request:
     """Return the checked request of a command, or raise `ValueError` with its mistake.
 
-    Parameters
-    ----------
-    name
-        The name or the file of a study to start from, if any.
-    arguments
-        The command line's overrides, or the content of a study file that acts as they do.
-    folders
-        The folders given by `--config-dir`.
-    sweep
-        Whether an override may have several values.
-    store
-        The store to use, if not the usual one.
+    It starts from the study or the file of this `name`, if any. The `arguments` are overrides, or
+    the content of a study file that acts as they do. Only in a `sweep` may an override have several
+    values. `folders` are those of `--config-dir`.
     """
     path = Catalog.of(folders).study(name) if name else None
     catalog = Catalog.of([*folders, *([path.parent] if path else [])])

@@ -24,10 +24,8 @@ class Quoted(str):
 class StudyReader:
     """Reads a study. The whole file is a grid, and a grid may hold lists of alternative grids.
 
-    Parameters
-    ----------
-    composer
-        Knows the options that the study may name, and their defaults.
+    Alternatives may be nested. A key that no cell uses is refused, unless the command line chooses
+    other options or `samples`.
     """
 
     def __init__(self, composer: Composer) -> None:

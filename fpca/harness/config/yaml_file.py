@@ -46,12 +46,7 @@ def read(path: Path, quoted: type[str] = str) -> dict[Any, Any]:
 def check_numerals(text: str, *, in_yaml: bool) -> None:
     """Raise `ValueError` if `text`, one number or several, is ambiguous. Other text passes.
 
-    Parameters
-    ----------
-    text
-        A value as it was typed, such as `5`, `0,1` or `[200, 400]`.
-    in_yaml
-        Whether YAML reads it, which takes 010 for 8 and 1:5 for 65.
+    If it is read `in_yaml`, 010 would be taken for 8, and 1:5 for 65.
     """
     if not _NUMBERS.fullmatch(text):
         return

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from fpca.harness.identity import live, reads, sources
-from fpca.harness.spec import OBJECT_MARK, Spec, is_path, is_token, mapped, nodes
+from fpca.harness.spec import OBJECT_MARK, Spec, is_path, is_token, mapped, scalars
 from fpca.numerics import digests
 from fpca.numerics.digests import digest
 from fpca.schema.keys import role, show
@@ -63,7 +63,7 @@ def identify(spec: Spec) -> Cell:
             if is_path(key) and show(content[key]) != show(value):
                 text = content[key] if is_scalar else digest(content[key])
                 settings[key.removesuffix("path") + "sha256"] = text
-            versions |= {_named(key, one): _digest(key, one) for one in _tokens(value)}
+            versions |= {_named(key, one): _digest(key, one) for _, one in targets({key: value})}
     key = digest([spec.choices, content, versions, digests.of_fpca()])
     libraries = sorted(f"library:{name}" for name in _code(spec)[1])
     versions |= {name: _now(name) for name in [*libraries, *filter(None, behaviours(spec))]}
@@ -77,12 +77,8 @@ def anchored(config: dict[str, Any]) -> Any:
 
 def targets(config: dict[str, Any]) -> list[tuple[str, str]]:
     """Return each function, class or object that a cell's `config` names, with its key."""
-    return [
-        (key, one)
-        for top in config.items()
-        for key, node in nodes(*top)
-        for one in ([str(node)] if key.endswith("._target_") else _tokens(node))
-    ]
+    pairs = (pair for top in config.items() for pair in scalars(*top))
+    return [(key, str(one)) for key, one in pairs if key.endswith("._target_") or is_token(one)]
 
 
 def objects(spec: Spec) -> list[live.Live]:
@@ -123,10 +119,9 @@ def used(spec: Spec, store: Path) -> dict[str, str]:
         for path, then in list(reads.opened.items())
         if path not in keyed and (then == reads.ABSENT or os.path.exists(path))
     }
-    texts: list[Any] = []
-    mapped(spec.config, lambda _, one: texts.append(one))
+    texts = [one for _, one in scalars("", spec.config) if isinstance(one, str)]
     changing = [f"{one}/" for one in (*reads.written, store, sources.places.start)]
-    for path in {_absolute(os.path.expanduser(one)) for one in texts if isinstance(one, str)}:
+    for path in {_absolute(os.path.expanduser(one)) for one in texts}:
         is_output = any(one.startswith(f"{path.rstrip('/')}/") for one in changing)
         if os.path.exists(path) and not (is_output or path in keyed):
             name = f"{'folder' if os.path.isdir(path) else 'file'}:{_relative(path)}"
@@ -175,13 +170,6 @@ def _text(path: Path) -> bytes:
 def _now(name: str) -> str:
     kind, _, rest = name.partition(":")
     return _VERSIONS[kind](rest)
-
-
-def _tokens(value: Any) -> list[str]:
-    """Return the tokens that `value` is or, as a list, holds."""
-    if isinstance(value, list):
-        return [one for item in value for one in _tokens(item)]
-    return [value] * is_token(value)
 
 
 def _named(_key: str, value: Any) -> Any:

@@ -29,21 +29,9 @@ _SCALARS = (type(None), bool, int, float, complex, str, type(...))
 class Fingerprint:
     """What one walk through an object has found.
 
-    Parameters
-    ----------
-    value
-        The object.
-    defaults
-        Whether the defaults of its own parameters count, if it is a function.
-
-    Attributes
-    ----------
-    digest
-        Changes with anything that the object holds or refers to.
-    modules
-        The user's modules from which it has code.
-    imports
-        The libraries that it refers to, and the modules that its code imports as it runs.
+    Its `digest` changes with anything that the `value` holds or refers to, but with a function's
+    own `defaults` only if those count. `modules` are the user's from which it has code. `imports`
+    are the libraries that it refers to, and the modules that its code imports as it runs.
     """
 
     def __init__(self, value: Any, defaults: bool = True) -> None:

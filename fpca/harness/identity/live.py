@@ -29,22 +29,10 @@ _unedited: dict[str, str] = {}
 
 @dataclass
 class Live:
-    """One object.
+    """One object, with its `name` in tables and legends, and what its `Fingerprint` found.
 
-    Attributes
-    ----------
-    name
-        What tables and legends call it.
-    digest
-        Its fingerprint.
-    source
-        The text of the user's code behind it, or "" if it is only data.
-    modules
-        The user's modules from which it has code.
-    imports
-        The libraries that it refers to, and the modules that it imports as it runs.
-    held
-        The object, in a list. That is empty in a worker until the object is needed.
+    It is `held` in a list, which is empty in a worker until the object is needed. `source` is empty
+    if the object is only data.
     """
 
     name: str

@@ -24,14 +24,8 @@ _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages())
 class Places:
     """Where the user's files are.
 
-    Parameters
-    ----------
-    start
-        The folder in which the command was given.
-    folders
-        The folders that may hold plug-ins.
-    path
-        The folders from which the command's process imports.
+    The command was given in `start`, plug-ins may lie in `folders`, and its process imports from
+    `path`.
     """
 
     start: Path = Path()
@@ -97,12 +91,7 @@ def find(name: str) -> Path | None:
 def imported(module: str, near: tuple[Path, ...] = ()) -> tuple[frozenset[Path], frozenset[str]]:
     """Return the user's files and the libraries that importing `module` may load.
 
-    Parameters
-    ----------
-    module
-        A dotted name, which may go on to a function or class within a module.
-    near
-        The folders in which the user would expect it to be found first.
+    Its name may go on to a function or class. The user expects it in one of the folders `near`.
     """
     files, libraries = set[Path](), set[str]()
     pending = [(module, near)]

@@ -26,24 +26,9 @@ _tasks: dict[str, str] = {}
 class PlannedCell:
     """One cell of a command, with what is known of it so far.
 
-    Parameters
-    ----------
-    spec
-        How to compute it.
-    cell
-        Its identity.
-    name
-        The name of its run.
-    run
-        The run that it has in the store, if any.
-    cost
-        What its largest fit needs, or None if nothing is left to do.
-    is_staged
-        Whether its estimator can be traced.
-    task
-        A few values of its task, if that is the user's own.
-    batch
-        The stored runs that vouch for its method, or "" if there are none.
+    `cost` is that of its largest fit, or None if nothing is left to do. It `is_staged` if its
+    estimator can be traced. `task` holds a few values of a user's own task, and `batch` names the
+    stored runs that vouch for its method.
     """
 
     spec: Spec
@@ -54,6 +39,11 @@ class PlannedCell:
     is_staged: bool = False
     task: str = ""
     batch: str = ""
+
+    @property
+    def behaviours(self) -> tuple[str, str]:
+        """Names for the plug-ins of its task and for those of its method, or ""."""
+        return dependencies.behaviours(self.spec)
 
     @property
     def left(self) -> list[int]:
@@ -99,11 +89,6 @@ def distinct(request: Request) -> list[PlannedCell]:
     return cells
 
 
-def is_reusable(run: Run) -> bool:
-    """Return whether all that the plug-ins of `run` used is as it was then."""
-    return not dependencies.changed(run)
-
-
 def match(cells: list[PlannedCell], history: list[Run]) -> list[str]:
     """Give each of the `cells` the run that it has in the `history` of its study, if it has one.
 
@@ -124,14 +109,8 @@ def match(cells: list[PlannedCell], history: list[Run]) -> list[str]:
 def check(cells: list[PlannedCell], limit: tuple[float, str], advance: Callable[[], None]) -> None:
     """Check each of the `cells` that is not done, or raise `ValueError` with the first mistake.
 
-    Parameters
-    ----------
-    cells
-        The cells, which get their cost and their facts.
-    limit
-        The bytes that a cell may use, and what sets that limit.
-    advance
-        Called after each cell.
+    The cells get their cost and their facts. `limit` is as `memory.limit` gives it, and `advance`
+    is called after each cell.
     """
     for planned in cells:
         spec = planned.spec
@@ -141,7 +120,7 @@ def check(cells: list[PlannedCell], limit: tuple[float, str], advance: Callable[
                 with dependencies.watching(spec):
                     planned.cost = preflight.check(spec, built, planned.largest_n, limit)
                     found, model = facts.of(spec, built), built.estimator()
-                if dependencies.behaviours(spec)[0]:
+                if planned.behaviours[0]:
                     planned.task = task_values(spec, planned.cell)
                 planned.is_staged = any(hasattr(model, name) for name in _STAGED)
             elif planned.run:

@@ -16,6 +16,7 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 
+from fpca.schema.names import listed
 from fpca.store import Run, Store, version_note
 
 if TYPE_CHECKING:  # it imports NumPy and SciPy, which `fpca status` does not need
@@ -24,22 +25,12 @@ if TYPE_CHECKING:  # it imports NumPy and SciPy, which `fpca status` does not ne
 _STATES = ("finished", "failed", "interrupted", "running", "pending")
 _CURVES = ("test_loss", "test_error", "overlap", "subspace_error", "n_components", "fit_seconds")
 _LOG_EVERY, _DRAW_EVERY = 30, 0.5  # seconds
-_LISTED = 5
 
 
 class Bar:
     """A progress bar with the time left. In a log file it is a line now and then.
 
-    Parameters
-    ----------
-    title
-        The words before the bar.
-    total
-        The number of steps.
-    unit
-        What a step is.
-    transient
-        Whether the bar vanishes when it is done.
+    It counts to a `total` of some `unit`. If it is `transient`, it vanishes when it is done.
     """
 
     def __init__(
@@ -108,16 +99,8 @@ class Bar:
 class Ending:
     """How a sweep ended.
 
-    Attributes
-    ----------
-    store
-        The store that holds its runs.
-    cells
-        Its cells, each with its run unless someone has deleted that.
-    failures
-        A line on each cell that failed.
-    log
-        Its log file.
+    Each of its `cells` has its run, unless someone has deleted that. `failures` has a line on each
+    cell that failed.
     """
 
     store: Store
@@ -158,8 +141,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 def changes(names: list[str]) -> None:
     """Print the `names` of what has changed since some stored runs used it, if anything has."""
     if names:
-        listed = ", ".join(names[:_LISTED]) + ", …" * (len(names) > _LISTED)
-        print(f"Some stored runs are out of date, after a change to {listed}.", flush=True)
+        print(f"Some stored runs are out of date, after a change to {listed(names)}.", flush=True)
 
 
 def tables(cells: "list[PlannedCell]") -> None:
@@ -202,13 +184,9 @@ def closing(study: str, ending: Ending) -> None:
     if ending.failures:
         print(*ending.failures, ending.advice, sep="\n", file=sys.stderr)
     else:
-        report, export = command("report", study), command("export", study)
-        print(f"Finished, in {ending.store.location}. See `{report}` or `{export}`.", flush=True)
-
-
-def command(name: str, study: str) -> str:
-    """Return the command line that applies the command `name` to the `study`."""
-    return shlex.join(["fpca", name, *["--"] * study.startswith("-"), study])
+        name = "-- " * study.startswith("-") + shlex.quote(study)
+        commands = f"`fpca report {name}` or `fpca export {name}`"
+        print(f"Finished, in {ending.store.location}. See {commands}.", flush=True)
 
 
 def plan(study: str, cells: "list[PlannedCell]") -> None:

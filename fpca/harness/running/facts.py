@@ -1,10 +1,9 @@
 """What a run records about its method: its printed name, its class, and what it was told."""
 
-from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
-from fpca.harness.spec import STATEMENTS, TOLD_MARK, Spec
+from fpca.harness.spec import STATEMENTS, TOLD_MARK, Spec, scalars
 from fpca.harness.trial.build import Components
 from fpca.schema.keys import show
 
@@ -54,7 +53,8 @@ def _whitened(estimator: Any, components: Components) -> dict[str, Any]:
 
 def _told(spec: Spec, components: Components) -> dict[str, Any]:
     told: dict[str, Any] = {}
-    for name in _told_names(spec.config):
+    marks = (str(one) for _, one in scalars("", spec.config) if str(one).startswith(TOLD_MARK))
+    for name in (mark.removeprefix(TOLD_MARK) for mark in marks):
         if (value := components.told(name)) is None:
             continue
         is_number = isinstance(value, Real)
@@ -62,12 +62,3 @@ def _told(spec: Spec, components: Components) -> dict[str, Any]:
             show(value) if isinstance(value, tuple) else value if is_number else True
         )
     return told
-
-
-def _told_names(node: Any) -> Iterator[str]:
-    """Yield each fact that the config `node` is told, at any depth, as in a pipeline's steps."""
-    if isinstance(node, dict | list):
-        for item in node.values() if isinstance(node, dict) else node:
-            yield from _told_names(item)
-    elif isinstance(node, str) and node.startswith(TOLD_MARK):
-        yield node.removeprefix(TOLD_MARK)

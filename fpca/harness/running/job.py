@@ -40,16 +40,7 @@ _THREAD_VARIABLES = (
 class WorkerSetup:
     """What a worker must know of its sweep.
 
-    Parameters
-    ----------
-    location
-        Where the store is.
-    places
-        Where the user's files are.
-    logs
-        The folder of the sweep's log.
-    threads
-        The worker's share of the cores.
+    `logs` is the folder of the sweep's log, and `threads` the worker's share of the cores.
     """
 
     location: Location
@@ -62,24 +53,9 @@ class WorkerSetup:
 class Job:
     """One cell, as it is handed to the process that computes it.
 
-    Parameters
-    ----------
-    run_id
-        Its run in the store.
-    name
-        That run's name.
-    key
-        The identity that the cell had when the sweep began.
-    spec
-        How to compute it.
-    fits
-        The most fits that it may need.
-    memory
-        The bytes that its largest fit needs.
-    objects
-        The Python objects that its config holds.
-    wait
-        Whether to wait for another process that is computing the cell.
+    `key` is the identity that the cell had when the sweep began. It needs at most so many `fits`,
+    and so many bytes of `memory`. With `wait`, it waits for another process that is computing the
+    cell.
     """
 
     run_id: str
@@ -96,12 +72,8 @@ class Job:
 class Outcome:
     """How a job ended.
 
-    Parameters
-    ----------
-    busy
-        Whether another process was computing the cell, so that nothing was done.
-    error
-        A fault of the job as a whole. The faults of single fits are in the store.
+    If it was `busy`, another process was computing the cell, and nothing was done. `error` is a
+    fault of the job as a whole, since those of single fits are in the store.
     """
 
     busy: bool = False

@@ -52,16 +52,7 @@ class Serial:
     ) -> Results:
         """Yield each of the `jobs` with its outcome, as it ends.
 
-        Parameters
-        ----------
-        store
-            The store that holds the jobs' runs.
-        setup
-            What a job in another process must know.
-        jobs
-            The jobs, in the order in which they are to begin.
-        advance
-            May be called with a job after each of its fits.
+        They begin in the order given. `advance` may be called with a job after each of its fits.
         """
         for job in jobs:
             yield job, perform(store, job, partial(advance, job))

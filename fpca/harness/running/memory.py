@@ -20,10 +20,7 @@ _OWN_FILES, _FILES_PER_WORKER = 64, 3
 def limit(root: Path = Path("/")) -> tuple[int, str]:
     """Return the bytes that this process may use, and what sets that limit.
 
-    Parameters
-    ----------
-    root
-        The folder under which `proc` and `sys` are found.
+    `proc` and `sys` are looked for under `root`.
     """
     limits = [shared_limit(root)]
     if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) > 0:

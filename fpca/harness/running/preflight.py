@@ -23,30 +23,25 @@ _OF_PREDICTIONS = {"test_loss", "test_error"}
 def check(spec: Spec, components: Components, n: int, limit: tuple[float, str]) -> Cost:
     """Return what a fit at `n` costs in all, or raise `ValueError` if the cell cannot run.
 
-    Parameters
-    ----------
-    spec
-        The cell.
-    components
-        The builder of its parts.
-    n
-        The largest sample size that it may fit.
-    limit
-        The bytes that it may use, and what sets that limit.
+    `limit` is the bytes that the cell may use, and what sets that limit.
     """
     estimator = components.estimator()
     if not hasattr(estimator, "fit"):
         raise ValueError("An estimator needs a method fit(X, y).")
-    if (
-        spec.search
-        and spec.stop_when.keys() <= _OF_PREDICTIONS
-        and not hasattr(estimator, "predict")
-    ):
+    levels = spec.stop_when.keys()
+    if spec.search and not (components.task.teacher or levels & _OF_PREDICTIONS):
+        raise ValueError(
+            f"A table has no teacher, so no fit has a value of {' or '.join(levels)} to search "
+            "by: use stop_when.test_loss."
+        )
+    if spec.search and levels <= _OF_PREDICTIONS and not hasattr(estimator, "predict"):
         raise ValueError(
             f"{type(estimator).__name__} finds directions and predicts nothing, so its search "
             "could never succeed: add a level such as stop_when.overlap=0.8."
         )
-    _check_parameters(estimator)
+    # scikit-learn's checks are private. If a release renames them, the fit still names the mistake.
+    if hasattr(estimator, "_parameter_constraints") and hasattr(estimator, "_validate_params"):
+        estimator._validate_params()
     components.component("probes")
     with per_decade(spec.config["trace"]):  # a fit that tunes itself keeps each scored step
         cost = _cost(estimator, components.source(n))
@@ -56,15 +51,6 @@ def check(spec: Spec, components: Components, n: int, limit: tuple[float, str]) 
             f"{limit[1]} allows {memory.size(limit[0])}: {_remedy(components, n, limit[0])}."
         )
     return cost
-
-
-def _check_parameters(estimator: Any) -> None:
-    """Run scikit-learn's own checks ahead of the fit.
-
-    They are private. If a release renames them, a wrong parameter is still named, but by the fit.
-    """
-    if hasattr(estimator, "_parameter_constraints") and hasattr(estimator, "_validate_params"):
-        estimator._validate_params()
 
 
 def _cost(estimator: Any, source: Any) -> Cost:

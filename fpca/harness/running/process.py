@@ -25,10 +25,7 @@ from fpca.harness.running import lifeline
 class WorkerProcess:
     """A new Python process that calls the functions that are sent to it, one at a time.
 
-    Parameters
-    ----------
-    environment
-        Variables that it has from its start, beside those of this process.
+    It has the variables of `environment` from its start, beside those of this process.
     """
 
     def __init__(self, environment: dict[str, str]) -> None:

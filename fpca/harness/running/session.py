@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from fpca.harness.identity import reads, sources
 from fpca.harness.running import lifeline
 
-_is_open: list[bool] = []
-
 
 @contextmanager
 def session() -> Iterator[None]:
@@ -18,10 +16,8 @@ def session() -> Iterator[None]:
     A signal that stops the block is passed on, once all is safe, to the handler that the process
     had before. So an interrupt ends as a `KeyboardInterrupt`. Sessions may nest.
     """
-    if _is_open:
-        yield
-        return
-    _is_open.append(True)
+    if lifeline.is_a_guest:
+        return (yield)
     reads.opened.clear()
     reads.written.clear()
     try:
@@ -30,7 +26,6 @@ def session() -> Iterator[None]:
     except lifeline.Stop as stop:
         number = stop.exit_code - 128
     finally:
-        _is_open.clear()
         if live := sys.modules.get("fpca.harness.identity.live"):  # it is slow to import
             live.forget()
     signal.raise_signal(number)

@@ -64,12 +64,8 @@ class CellTask:
 class Window:
     """How many jobs may be submitted at a time.
 
-    Parameters
-    ----------
-    queued
-        The most jobs that may wait or run.
-    running
-        The most jobs that may run. Within one job array, Slurm sees to that.
+    So many may be `queued`, which counts those `running`. Within one job array, Slurm sees to the
+    second limit.
     """
 
     queued: int
@@ -85,18 +81,7 @@ def launch(
 ) -> Generator[tuple[Job, Outcome], None, None]:
     """Yield each of the `jobs` with its outcome, as it ends, and cancel the rest if interrupted.
 
-    Parameters
-    ----------
-    config
-        The node `hydra.launcher`.
-    on_slurm
-        Whether the jobs go to Slurm, or else run on this machine.
-    store
-        The store that holds the jobs' runs.
-    setup
-        What each job must know of the sweep.
-    jobs
-        The jobs, in the order in which they are to begin.
+    It is `Serial.launch` for the node `hydra.launcher` in `config`, `on_slurm` or else here.
     """
     setup = replace(setup, threads=config.cpus_per_task or 1)
     if on_slurm:

@@ -58,20 +58,10 @@ def survey(request: Request, force: bool = False) -> tuple[list[PlannedCell], St
 
 
 def run(request: Request, command: str, force: bool, multirun: bool, digest: Summariser) -> Ending:
-    """Compute what is left of `request`.
+    """Compute what is left of `request` or, with `force`, all of it.
 
-    Parameters
-    ----------
-    request
-        The cells to compute.
-    command
-        The command line or the call, which is recorded with the runs.
-    force
-        Whether finished cells are computed again.
-    multirun
-        Whether the log goes to `hydra.sweep.dir`, or else to `hydra.run.dir`.
-    digest
-        Makes the study's overview for the UI.
+    The `command` line or call is recorded with the runs. With `multirun` the log goes to
+    `hydra.sweep.dir`, and else to `hydra.run.dir`. `digest` makes the study's overview for the UI.
     """
     planned, store, stale = survey(request, force)
     with lifeline.importing():
@@ -108,7 +98,7 @@ def _enter(
 
     def entry(one: PlannedCell) -> Entry:
         tags = {"code": one.cell.code, "overrides": redact(" ".join(one.spec.overrides))}
-        tags |= {BATCH: one.batch or batch[:8]} if any(dependencies.behaviours(one.spec)) else {}
+        tags |= {BATCH: one.batch or batch[:8]} if any(one.behaviours) else {}
         tags |= {TASK: one.task} if one.task else {}
         plan = replace(one.spec.plan, command=command, time=time.time())
         return Entry(one.cell, plan, one.name, shared | tags)
@@ -118,7 +108,7 @@ def _enter(
             *(store, request.study, request.description, list(map(entry, planned))),
             force=force,
             advance=bar.advance,
-            reusable=cells.is_reusable,
+            reusable=lambda run: not dependencies.changed(run),
         )
     for one, run in zip(planned, runs, strict=True):
         one.run = run

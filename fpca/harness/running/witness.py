@@ -26,27 +26,21 @@ _RELATIVE, _ABSOLUTE = 1e-6, 1e-9
 def examine(planned: list[PlannedCell], stored: list[Run], cache: Path) -> list[tuple[Run, str]]:
     """Return each of the `stored` runs that is stale, with the name of the part that has changed.
 
-    Parameters
-    ----------
-    planned
-        The cells of a sweep. Each loses its run if that is stale, and learns which batch it joins.
-    stored
-        The newest run of each cell of the study.
-    cache
-        The folder in which processes share limits.
+    `stored` is the newest run of each cell of the study. Each `planned` cell loses its run if that
+    is stale, and learns which batch it joins. Processes share limits in the folder `cache`.
     """
     methods: dict[tuple[object, str], list[PlannedCell]] = {}
     changed: set[tuple[str, str]] = set()
-    for one in _computed([one for one in planned if any(_parts(one))], stored):
+    for one in _computed([one for one in planned if any(one.behaviours)], stored):
         assert one.run
-        batch, of_task = one.run.marks[BATCH], _parts(one)[0]
+        batch, of_task = one.run.marks[BATCH], one.behaviours[0]
         methods.setdefault((_method(one.cell), batch), []).append(one)
         if of_task and (of_task, batch) not in changed and not _has_its_task(one, one.run):
             changed.add((of_task, batch))
     holding: dict[object, str] = {}
     for (method, batch), group in methods.items():
-        group = [one for one in group if (_parts(one)[0], batch) not in changed]
-        if group and (of_method := _parts(group[0])[1], batch) not in changed:
+        group = [one for one in group if (one.behaviours[0], batch) not in changed]
+        if group and (of_method := group[0].behaviours[1], batch) not in changed:
             holds = _holds(group, cache) if of_method else True
             holding |= {method: batch} if holds else {}
             changed |= {(of_method, batch)} if holds is False else set()
@@ -120,10 +114,6 @@ def _holds(group: list[PlannedCell], cache: Path) -> bool | None:
         return True
     # A method that no seed controls differs every time, which shows no change.
     return None if largest_difference(first.metrics, again().metrics) else False
-
-
-def _parts(one: PlannedCell) -> tuple[str, str]:
-    return dependencies.behaviours(one.spec)
 
 
 def _has_results(run: Run) -> bool:

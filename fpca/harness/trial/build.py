@@ -24,18 +24,12 @@ from fpca.teachers import Teacher, at_random
 
 Told = Callable[[str], Any]
 _STREAMS = ("teacher", "data", "test", "estimator", "probes", "subspace")
-_OF_PREDICTIONS = ("test_loss", "test_error")
 
 
 class Components:
     """Builds a cell's task, sources and estimator. Each stream of randomness depends on `seed`.
 
-    Parameters
-    ----------
-    spec
-        The cell.
-    key
-        Any text that changes with the teacher's code and files, since teachers are cached.
+    Teachers are cached, so `key` must change with the teacher's code and files.
     """
 
     def __init__(self, spec: Spec, key: str) -> None:
@@ -51,11 +45,6 @@ class Components:
         noise = LabelNoise(level, law, share)
         with self.seeded("subspace"):
             self.task = _task(self._placed(made), self._build(config.get("inputs")), noise)
-        if spec.search and not (self.task.teacher or spec.stop_when.keys() & _OF_PREDICTIONS):
-            raise ValueError(
-                f"A table has no teacher, so no fit has a value of {' or '.join(spec.stop_when)} "
-                "to search by: use stop_when.test_loss."
-            )
 
     def rng(self, stream: str) -> np.random.Generator:
         """Return a new generator at the start of the named stream."""

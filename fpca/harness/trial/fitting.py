@@ -23,12 +23,7 @@ _FEW = 20
 class Trial:
     """The outcome of one fit.
 
-    Attributes
-    ----------
-    point
-        Its metrics and notes, the reason why it stopped, and any trace.
-    bundles
-        The `arrays` and, where the estimator has them, the `model` and the `weights`.
+    Its `bundles` are the `arrays` and, where the estimator has them, the `model` and the `weights`.
     """
 
     point: Point

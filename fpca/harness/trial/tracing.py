@@ -23,12 +23,8 @@ _CLOCKS = ("step", "samples_seen")
 class Tracer:
     """Follows the fit of a `model` on n samples. The model is only asked to predict.
 
-    Attributes
-    ----------
-    seconds
-        The time spent scoring, which is no part of the estimator's own time.
-    notes
-        Under `no_ode`, why a run of SGD lacks its ODE. `columns` finds that out.
+    `seconds` is the time spent scoring, which is no part of the estimator's own. After `columns`,
+    `notes` says under `no_ode` why a run of SGD lacks its ODE.
     """
 
     def __init__(self, components: Components, model: Any, n: int) -> None:
