@@ -9,6 +9,9 @@ n* can allow for that grid's spacing.
 
 The rule depends only on the outcomes so far. An interrupted search therefore resumes where it
 stopped, and a finer tolerance continues from the points of a coarser one.
+
+At the default settings, a seed needs at most 14 fits. A smaller sample is the beginning of a larger
+one.
 """
 
 import itertools
