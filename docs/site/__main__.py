@@ -25,9 +25,7 @@ CONTENTS = {
         for name in (
             *("configuration", "tasks", "metrics", "limits", "dynamics", "algorithm"),
             *("estimator", "baselines", "extending", "store", "reports", "clusters", "glossary"),
-            *("studies", "exponents"),
         )
-        if (ROOT / f"docs/{name}.md").exists()
     ],
     "Reference": [f"reference/{name}" for name in ("api", *configs.PAGES)],
     "Project": ["docs/speed", "docs/architecture", "source/fpca/index", "CHANGELOG"],

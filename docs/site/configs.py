@@ -49,22 +49,22 @@ def _commands() -> Iterator[str]:
 def _keys() -> Iterator[str]:
     yield heading("Keys", "fpca/schema/keys.py")
     for name, key in keys.KEYS.items():
-        text = [plain(getattr(key, "meaning", ""))]
+        text = [plain(key.meaning)]
         if (default := keys.show(key.default)) not in ("", "{}"):
             text.append(f"The default is `{f'{name}=' * (name in keys.GROUPS)}{default}`.")
         if name in keys.GROUPS:
             text.append(f"See :doc:`its options <options/{name}>`.")
-        yield directive(f"key:: {name}", " ".join(text).strip())
+        yield directive(f"key:: {name}", " ".join(text))
     yield _rest(keys.__doc__)
 
 
 def _metrics() -> Iterator[str]:
     yield heading("Table of metrics", "fpca/schema/metrics.py")
     for name, metric in metrics.METRICS.items():
-        text = [plain(getattr(metric, "meaning", ""))]
+        text = [plain(metric.meaning)]
         if metric.level is not None:
             text.append(f"The usual level of success is {metric.sign} {metric.level:g}.")
-        yield directive(f"metric:: {name}", " ".join(text).strip())
+        yield directive(f"metric:: {name}", " ".join(text))
     yield _rest(metrics.__doc__)
 
 

@@ -41,6 +41,8 @@ class Links(SphinxPostTransform):
         self.page = self.env.path2doc(self.document["source"]) or ""
         for node in list(self.document.findall(addnodes.pending_xref)):
             if node["reftype"] == "myst" and (place := self._file(node["reftarget"])):
+                if isinstance(node[0][0], nodes.literal):  # as in [`Task`](task.py)
+                    place = self._short(node.astext()) or place
                 node.replace_self(self._link(place, *node.children))
         for node in list(self.document.findall(nodes.literal)):
             if not _is_within(node, _UNLINKED) and (place := self._name(node)):
