@@ -35,6 +35,9 @@ class Spectrum:
         The probability that noise passes an edge.
     top_only
         Whether to ignore the lower end, and spend the whole level on the upper one.
+    rival
+        A significance that another moment has. Of an `ImplicitMoment` that clearly falls short of
+        it, the ends are found only roughly.
 
     Attributes
     ----------
@@ -47,7 +50,11 @@ class Spectrum:
     """
 
     def __init__(
-        self, moment: Moment | ImplicitMoment, level: float, top_only: bool = False
+        self,
+        moment: Moment | ImplicitMoment,
+        level: float,
+        top_only: bool = False,
+        rival: float = -math.inf,
     ) -> None:
         self.moment, self._top_only = moment, top_only
         self._d = moment.subspace.basis.shape[1] - moment.subspace.dim
@@ -59,7 +66,7 @@ class Spectrum:
         low, high = map(Edge.exceeded_with, self._edges, self._chances)
         self.bulk = (-low, high)
         self._reduction = moment.reduction()
-        self._solve(1)
+        self._solve(1, rival)
 
     @property
     def complete(self) -> bool:
@@ -136,7 +143,7 @@ class Spectrum:
                 return ends
             reduction.advance(2)
 
-    def _solve(self, count: int) -> None:
+    def _solve(self, count: int, rival: float = -math.inf) -> None:
         """Rank the eigenvalues, after enough steps to settle the `count` leading ones."""
         reduction = self._reduction
         if isinstance(reduction, Lanczos):
@@ -152,18 +159,21 @@ class Spectrum:
             settled = (residuals < _ANGLE * beyond).all()
             # An eigenvalue that has emerged gets twice the steps, so that its vector converges.
             allowed = self._steps() * (2 if beyond.min() > 0 else 1) + 4 * (count - 1)
-            if settled or len(self.eigenvalues) >= allowed:
+            scale, taken = self._edges[self._ends[self._order[0]]].scale, len(self.eigenvalues)
+            has_lost = taken >= self._steps(rival) and beyond[0] + residuals[0] < rival * scale
+            if settled or has_lost or taken >= allowed:
                 return
             reduction.advance(1 + len(self.eigenvalues) // 16)
 
-    def _steps(self) -> int:
-        """Return the steps after which an eigenvalue just outside the bulk must have emerged."""
+    def _steps(self, significance: float = 0) -> int:
+        """Return the steps after which an eigenvalue so far outside the bulk must have emerged."""
         # By the Kaniel–Paige bound, its weight 1/d grows by exp(4√(gap/width)) in each step.
         scale = self._edges[1].scale or self._edges[0].scale
         if not scale:
             return _STEPS[0]
         width = self._edges[0].centre + self._edges[1].centre
-        steps = math.log(4 * self._d) / 4 * math.sqrt(abs(width) / (_RESOLUTION * scale))
+        gap = max(significance, _RESOLUTION) * scale
+        steps = math.log(4 * self._d) / 4 * math.sqrt(abs(width) / gap)
         return int(np.clip(steps, *_STEPS))
 
     def _rank(self) -> None:

@@ -65,3 +65,14 @@ def test_a_permutation_edge_has_its_level(chance):
 def test_leading_directions_are_as_many_as_the_space_allows():
     found = leading_directions(X[:, :3], PLANTED, 5, Subspace(np.eye(3)[:1]))
     assert np.abs(found) == pytest.approx(np.eye(3)[1:], abs=0.15)
+
+
+def test_lanczos_gives_up_early_only_on_a_moment_that_cannot_beat_its_rival():
+    weak = np.where(np.arange(len(X)) < 800, PLANTED, NOISE)
+    alone = Spectrum(moment(weak, False), 0.05, top_only=True)
+    beaten, ahead = (
+        Spectrum(moment(weak, False), 0.05, top_only=True, rival=alone.significance + lead)
+        for lead in (30, -0.5)
+    )
+    assert len(beaten.eigenvalues) < len(alone.eigenvalues)
+    assert beaten.significance <= alone.significance == ahead.significance

@@ -94,7 +94,7 @@ def clearest(
             top_only = bool(stated(h, "top_only"))
             if top_only and not may_exceed(moment, level * share, lead):
                 continue
-            spectrum = Spectrum(moment, level * share, top_only)
+            spectrum = Spectrum(moment, level * share, top_only, lead)
             if spectrum.clears_edge and not source.gaussian:
                 spectrum.widen(permuted(h))
                 if spectrum.clears_edge:  # more permutations would change no decision
