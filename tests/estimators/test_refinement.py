@@ -11,11 +11,12 @@ from fpca.core.links.polynomial import Polynomial
 from fpca.core.source import Rows
 from fpca.core.subspace import Subspace
 from fpca.data import LabelNoise, Stored
-from fpca.estimators.refinement import Settings
+from fpca.estimators.refinement import Settings, loop
 from fpca.estimators.refinement.dataset import Dataset, Options
-from fpca.estimators.refinement.descent import descend
-from fpca.estimators.refinement.grow import directions_of_the_spread
+from fpca.estimators.refinement.descent import descend, until_stalled
+from fpca.estimators.refinement.grow import Belief, directions_of_the_spread
 from fpca.estimators.refinement.judge import Fit
+from fpca.estimators.refinement.passing import with_harmonics
 from fpca.estimators.refinement.result import finished
 from fpca.estimators.refinement.screen import doubtful, trusting
 
@@ -223,3 +224,52 @@ def test_zeros_that_were_set_aside_where_the_link_is_zero_do_not_lower_it():
     fit = Fit(np.eye(3)[:1], line, np.zeros(500), rows.zero)
     link, found = finished(rows, fit, Subspace.zero(3), np.array)
     assert link(found.coordinates(X)) == pytest.approx(X[:, 0])
+
+
+def test_an_exact_fit_is_believed_with_few_rows_to_spare():
+    exact = 0
+    for seed in range(5):
+        X, fresh = np.random.default_rng(seed).standard_normal((2, 8 + 16, 8))
+        exact += FilteredPCA().fit(X, np.abs(X[:, 0])).score(fresh, np.abs(fresh[:, 0])) > 1 - 1e-12
+    assert exact >= 3
+
+
+def test_harmonics_do_not_stop_at_a_belief_that_is_falsely_sure():
+    rng = np.random.default_rng(0)
+    teacher = teachers.fan(D, rng, order=8)
+    X, y = Stored(teacher, 30 * D).arrays()
+    rows = Dataset.of(Rows(X, y), Options(Adaptive(), 2, True, 1e-9, 0.05, X[:0]), rng)
+    rough = teacher.subspace.basis + 0.1 * rng.standard_normal((2, D))
+    assert with_harmonics(rows, Belief(rough, np.full(2, 1e-3), rows.y), 2).information > 0.2
+
+
+@pytest.mark.parametrize("attempts", [1, 3])
+def test_while_the_fit_is_poor_only_the_random_families_begin_again(attempts):
+    X = np.random.default_rng(0).uniform(size=(40, 9))
+    model = FilteredPCA(settings=Settings(attempts=attempts)).fit(X[:, 1:], X[:, 0])
+    names = [stage.name for stage in model.stages_]
+    assert [names.count(name) for name in ("ReLU layer", "ridge", "kernel")] == [attempts, 1, 1]
+
+
+def test_the_order_of_the_families_does_not_decide_which_run_without_growth(monkeypatch):
+    monkeypatch.setattr(loop, "FAMILIES", loop.FAMILIES[::-1])
+    model, _ = fitted(teachers.absolute, 6, growth=False)
+    assert [stage.name for stage in model.stages_] == ["ReLU layer", "polish"]
+
+
+@pytest.mark.parametrize(
+    ("factor", "freedom", "count"), [(0.1, 0.3, 5), (0.99, 0.3, 7), (0.99, 0, 4), (0.1, 0.99, 1)]
+)
+def test_descent_stops_at_a_low_loss_a_stall_or_an_interpolation(factor, freedom, count):
+    line, kept = Polynomial.zero(1, 1), np.zeros(3, bool)
+    fits = (Fit(np.eye(1), line, np.full(3, factor ** (i / 2)), kept, freedom) for i in range(99))
+    assert len(list(until_stalled(fits, low=2e-4, patience=6, gain=0.85))) == count
+
+
+def test_gaussian_rows_that_are_too_few_to_test_do_not_favour_a_kernel():
+    found = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((100, 8))
+        found.append(FilteredPCA().fit(X, np.tanh(2 * X[:, 0]) + rng.normal(0, 0.2, 100)).n_found_)
+    assert np.median(found) == 1

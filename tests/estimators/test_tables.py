@@ -86,7 +86,7 @@ def false_directions(laws, rows):
 
 @pytest.mark.parametrize("law", LAWS)
 def test_noise_seldom_gives_a_direction_and_without_one_the_fit_is_constant(law):
-    """On 21 rows, only ridge regression and the kernel have a turn."""
+    """On 21 rows, no network is believed unless it is exact."""
     assert false_directions([law] * 40, 21) <= 5  # at the level 0.05, the 99th percentile is 6
 
 

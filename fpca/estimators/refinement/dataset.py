@@ -74,7 +74,10 @@ class Dataset:
         Masks of the labels that are exactly 0, and of all that must not be set aside.
     is_ideal, is_gaussian
         Whether the rows pass for independent draws from N(0, I) as the user gave them, and once
-        they are white.
+        they are white. Too few rows to tell pass for neither.
+    is_misshapen
+        Whether the user's columns are evidently not Gaussian. Whitening mixes them, after which
+        even discrete rows could pass.
     """
 
     X: Array
@@ -90,6 +93,7 @@ class Dataset:
     cleared: Array
     is_ideal: bool
     is_gaussian: bool
+    is_misshapen: bool
     options: Options
     rng: np.random.Generator
     mean: float = 0.0
@@ -105,8 +109,9 @@ class Dataset:
         order = np.arange(rows.n) if rows.order is None else rows.order
         inputs = rows.single, rows.X, rows.norms, rows.original[0], order
         masks = far, stuck, faint, zero, zero | faint
-        dataset = cls(*inputs, y, *masks, is_ideal(rows), _is_gaussian(rows), options, rng)
-        return dataset.standardised(~glaring)
+        is_misshapen = not (is_ideal(rows) or has_gaussian_columns(rows.original[0]))
+        law = is_ideal(rows), rows.gaussian and not is_misshapen, is_misshapen
+        return cls(*inputs, y, *masks, *law, options, rng).standardised(~glaring)
 
     @property
     def n(self) -> int:
@@ -181,8 +186,3 @@ class Dataset:
 def is_ideal(rows: Rows) -> bool:
     """Return whether the user's rows pass for independent draws from N(0, I) as they are."""
     return rows.gaussian and rows.original[0] is rows.X
-
-
-def _is_gaussian(rows: Rows) -> bool:
-    """Whitening mixes the columns, after which even discrete rows can pass for Gaussian."""
-    return rows.gaussian and (is_ideal(rows) or has_gaussian_columns(rows.original[0]))

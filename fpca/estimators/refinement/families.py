@@ -2,8 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from fpca.estimators.refinement import tables
 from fpca.estimators.refinement.dataset import Dataset
 from fpca.estimators.refinement.descent import descend
 from fpca.estimators.refinement.grow import Belief, grow
-from fpca.estimators.refinement.judge import Fit
+from fpca.estimators.refinement.judge import Fit, judge
 from fpca.estimators.refinement.passing import Untrained, with_harmonics, with_learned_link
 
 _NARROW = (14, 10, 6)  # with two hidden layers, descent stalls on many deep links
@@ -36,9 +37,14 @@ _SHARP_ERROR = 0.1  # of the binned channel's directions, from which a link can 
 
 @dataclass(frozen=True, eq=False)
 class Family(ABC):
-    """A way to fit, under the `name` that `stages_` shows."""
+    """A way to fit, under the `name` that `stages_` shows.
+
+    Only the basic families run where `growth` is off.
+    """
 
     name: str
+    is_basic: bool = field(default=False, kw_only=True)
+    is_random: ClassVar[bool] = False
 
     @abstractmethod
     def suits(self, data: Dataset, best: Fit, belief: Belief) -> bool:
@@ -59,6 +65,7 @@ class LinkFamily(Family):
 
     untrained: Untrained
     need: float = -math.inf
+    is_random = True
 
     def suits(self, data: Dataset, best: Fit, belief: Belief) -> bool:
         information = max(
@@ -74,10 +81,10 @@ class LinkFamily(Family):
             return best, found
         descended = descend(data, fit, found.loss, data.options.low)
         # Only for two classes is the channel the true law, so that its own residuals are honest.
-        return (fit if len(data.levels) == 2 and fit.loss < descended.loss else descended), found
+        return (judge(data, descended, fit) if len(data.levels) == 2 else descended), found
 
     def _by_descent_alone(self, data: Dataset, best: Fit, belief: Belief) -> Fit:
-        if best.k and best.is_white:
+        if best.is_descended:
             belief = Belief(best.projection, np.zeros(best.k), best.residuals)
         k = min(len(belief.errors) + data.settings.spares, data.most)
         V, link = grow(data, belief, k).projection, self.untrained(k, data)
@@ -90,6 +97,7 @@ class HarmonicFamily(Family):
     """The whole law of a label given `k` directions, for a link whose mean is still hidden."""
 
     k: int
+    is_random = True
 
     def suits(self, data: Dataset, best: Fit, belief: Belief) -> bool:
         has_rows = self.k <= data.most and self.k**2 <= data.n / data.d
@@ -121,12 +129,10 @@ class KernelFamily(Family):
 
     def suits(self, data: Dataset, best: Fit, belief: Belief) -> bool:
         is_poor = best.loss > data.settings.poor_loss and not best.leaves_noise
-        is_new = not isinstance(best.link, KernelLink)
-        return is_new and (not data.is_ideal or (is_poor and data.d <= _KERNEL_COLUMNS))
+        return not data.is_ideal or (is_poor and data.d <= _KERNEL_COLUMNS)
 
     def fit(self, data: Dataset, best: Fit, belief: Belief) -> tuple[Fit, Belief]:
-        fit = tables.kernel(data)
-        return (fit if isinstance(fit.link, KernelLink) else best), belief
+        return tables.kernel(data), belief
 
 
 def _is_hopeless(data: Dataset, best: Fit, known: Belief, found: Belief) -> bool:
@@ -156,12 +162,12 @@ def refit(data: Dataset, fit: Fit, effort: float = 1) -> Fit:
     return tables.ridge(data)
 
 
-def _narrow(activation: str, k: int, data: Dataset) -> Network:
-    return Network.untrained(_NARROW, activation, k, data.rng)
+def _network(widths: tuple[int, ...], activation: str, k: int, data: Dataset) -> Network:
+    return Network.untrained(widths, activation, k, data.rng)
 
 
 def _homogeneous(k: int, data: Dataset) -> Network:
-    return Homogeneous(_narrow("relu", k, data))
+    return Homogeneous(_network(_NARROW, "relu", k, data))
 
 
 def _spokes(k: int, data: Dataset) -> Network:
@@ -185,19 +191,18 @@ def _polynomial(k: int, data: Dataset) -> Polynomial:
 
 
 FAMILIES: tuple[Family, ...] = (
-    RidgeFamily("ridge"),
-    LinkFamily("ReLU layer", lambda k, data: Network.untrained((20,), "relu", k, data.rng)),
+    RidgeFamily("ridge", is_basic=True),
+    LinkFamily("ReLU layer", partial(_network, (20,), "relu"), is_basic=True),
+    LinkFamily("network without biases", _homogeneous, _SHARP),
     LinkFamily("polynomial", _polynomial),
     HarmonicFamily("harmonics in 2 directions", 2),
     HarmonicFamily("harmonics in 4 directions", 4),
-    HarmonicFamily("harmonics in 3 directions", 3),
     LinkFamily("smooth gates", lambda k, data: Gated.untrained(8, "tanh", k, data.rng), _SEEING),
-    HarmonicFamily("harmonics in 2 directions", 2),  # near its threshold, a run succeeds by chance
     LinkFamily("ReLU gates", lambda k, data: Gated.untrained(6, "relu", k, data.rng), _SEEING),
     LinkFamily("maxima", lambda k, data: Maxima.untrained(10, k, data.rng), _SEEING),
     LinkFamily("network without biases", _homogeneous, _SHARP),
-    LinkFamily("ReLU network", partial(_narrow, "relu"), _SHARP),
-    LinkFamily("tanh network", partial(_narrow, "tanh"), _SHARP),
-    LinkFamily("GELU network", partial(_narrow, "gelu"), _SHARP),
+    LinkFamily("tanh network", partial(_network, _NARROW, "tanh"), _SHARP),
+    LinkFamily("GELU network", partial(_network, _NARROW, "gelu"), _SHARP),
+    LinkFamily("polynomial", _polynomial, _SEEING),  # again, on the directions found since
     KernelFamily("kernel"),
 )

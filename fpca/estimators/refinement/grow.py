@@ -16,13 +16,11 @@ from fpca.numerics.types import Array
 
 _FIRST_OVERLAP = 0.3  # squared, as assumed of a direction that comes from a filtered moment
 _IDLE = 0.8  # a direction with more of its variance unexplained has found nothing yet
-_FOUND = 0.25  # with less, it is found
 _ANY_LEVEL = 0.05  # it only ranks the filters, since a spare direction need not clear the edge
 _OWN_ERROR = 0.5  # the tangent of the angle by which a fitted direction may be off
 _USUAL_SQUARE = 0.01  # the least median square of noise, as a share of its mean square
 _NEIGHBOURS = 8
 _KURTOSIS = 3.3  # the most that passes for noise, whose own is 3
-_MOST_FREEDOM = 0.25  # with more, the residuals are mostly the fit's own error
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +57,6 @@ class Belief:
         return cls(_FIRST_OVERLAP**0.5 * directions, errors, residuals)
 
     @property
-    def found(self) -> int:
-        """The number of directions that are known well enough for a link to rest on them."""
-        return int(np.sum(self.errors < _FOUND))
-
-    @property
     def active(self) -> int:
         """The number of directions that have found something. It is at least 1."""
         return max(1, int(np.sum(self.errors < _IDLE)))
@@ -97,7 +90,7 @@ def leaves_noise(data: Dataset, fit: Fit) -> bool:
     """
     settings = data.settings
     ratio = settings.plenty_ratio if len(data.levels) == 2 else settings.noise_ratio
-    if not fit.is_white or fit.freedom > _MOST_FREEDOM or data.n < ratio * data.d:
+    if not fit.is_white or not fit.is_sure or data.n < ratio * data.d:
         return False
     rows, edge = (
         np.flatnonzero(~fit.outliers[: settings.search_rows]),
@@ -130,7 +123,7 @@ def directions_of_the_spread(data: Dataset, fit: Fit) -> Array:
     """
     known, usual = fit.projection, np.median(fit.residuals[~fit.outliers] ** 2)
     is_noise = usual > max(_USUAL_SQUARE * fit.loss, data.options.low)
-    is_testable = data.is_gaussian and is_noise and fit.freedom <= _MOST_FREEDOM
+    is_testable = data.is_gaussian and is_noise and fit.is_sure
     is_settled = fit.k >= data.most or len(data.levels) == 2 or (data.is_ideal and not fit.k)
     if is_settled or not is_testable:
         return np.zeros((0, data.d))

@@ -17,6 +17,9 @@ from fpca.numerics import parallel
 from fpca.numerics.types import Array
 
 _UNTESTED_SHARE = 0.1  # of the level, for a fit that no test of dependence supports
+_SURE = 0.25
+_CUT_SHORT = 0.35  # the error in the logarithm of a low loss, at which descent stops by chance
+_TIE = 2  # over n, the gain of one more parameter that fits only noise (Akaike, 1974)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +75,14 @@ class Fit:
         return self.link
 
     @property
-    def size(self) -> float:
-        """The number of directions, less a quarter for a linear link, and more for a kernel."""
-        is_linear = isinstance(self.link, Network) and not self.link.widths
-        return self.k + (isinstance(self.link, KernelLink) - is_linear) / 4
+    def is_descended(self) -> bool:
+        """Whether the fit has a link on white directions, so that its residuals are linearised."""
+        return self.is_white and self.k > 0
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the fit has so little freedom that its residuals are not mostly its own error."""
+        return self.freedom <= _SURE
 
     @cached_property
     def loss(self) -> float:
@@ -118,33 +125,57 @@ def optimism(link: object, freedom: float) -> float:
 
 
 def judge(data: Dataset, best: Fit, fit: Fit) -> Fit:
-    """Return the better of two fits. That of the smaller `size` wins unless it is clearly worse."""
-    settings = data.settings
-    if fit.loss == math.inf or (fit.is_white and data.n * (1 - fit.freedom) < settings.spare_rows):
-        return best
+    """Return the better of two fits: the plainer one, unless the other is clearly better.
+
+    A tie goes to `best`, and so does a comparison with a fit that has overflowed.
+    """
     used = ~(best.outliers | fit.outliers)
     gain, error = _paired(fit.residuals[used], best.residuals[used], data.floor)
-    has_kernel = isinstance(best.link, KernelLink) or isinstance(fit.link, KernelLink)
-    if fit.k > len(data.options.firm) > 0 and best.k <= len(data.options.firm):
-        needed = math.log(2)  # a tensor's links are so hard that a false direction helps a little
-    elif best.k and not data.is_gaussian and has_kernel and best.is_white != fit.is_white:
-        needed = 0  # a network's estimate rests on Gaussian rows, and flatters it on others
-    elif best.k:
-        # A few large residuals make the error so wide that it would excuse any loss.
-        needed = settings.margin * np.sign(fit.size - best.size) * min(error, 2 / math.sqrt(data.n))
-    elif fit.is_supported or (best.is_supported and not has_kernel):  # it reads every column
-        needed = 0
-    else:
-        needed = -special.ndtri(_UNTESTED_SHARE * data.options.level) * error
-    return fit if gain > needed else best
+    gain += _doubt(data, best) - _doubt(data, fit)
+    error += _CUT_SHORT * (max(best.loss, fit.loss) <= data.options.low)
+    ours, theirs = _rank(data, fit), _rank(data, best)
+    needed = ((ours > theirs) - (ours < theirs)) * _margin(data, best, fit) * error
+    return fit if gain > needed + _TIE / data.n else best
+
+
+def _rank(data: Dataset, fit: Fit) -> tuple[bool, int]:
+    """Return a key that is less for a plainer fit.
+
+    First comes whether its loss can be trusted, since a linearised estimate rests on Gaussian rows
+    and flatters a fit on others. Then comes the number of its directions.
+    """
+    return fit.is_descended and data.is_misshapen, fit.k
+
+
+def _margin(data: Dataset, best: Fit, fit: Fit) -> float:
+    """Return the standard errors that make a gain clear.
+
+    To beat the mean label is to claim that the labels depend on x. That spends a share of the
+    level, unless another test has shown it.
+    """
+    if best.k:
+        return data.settings.margin
+    is_shown = best.is_supported or fit.is_supported
+    return 0 if is_shown else -special.ndtri(_UNTESTED_SHARE * data.options.level)
+
+
+def _doubt(data: Dataset, fit: Fit) -> float:
+    """Return how far the logarithm of a descended fit's loss may be too low, for want of rows.
+
+    It is 1 where `spare_rows` are left beyond the fit's freedom, and soon vanishes with more. An
+    exact fit gains about 55 on any other, so it is believed from three spare rows on.
+    """
+    return fit.is_descended * (data.settings.spare_rows / (data.n * (1 - fit.freedom))) ** 2
 
 
 def _paired(residuals: Array, others: Array, floor: float) -> tuple[float, float]:
     """Return log(L′/L) for the mean squares L of `residuals` and L′ of `others`, and its error.
 
     The standard error comes from the paired rows by the delta method, as in Vuong's test (1989).
-    It is 2/√n for independent Gaussian residuals. No square counts for less than `floor`.
+    It is taken to be at most 2/√n, its value for independent Gaussian residuals, since a few large
+    residuals would make it so wide as to excuse any loss. All losses below `floor` are equal.
     """
     ours, theirs = residuals**2 + floor, others**2 + floor
-    error = np.std(theirs / theirs.mean() - ours / ours.mean()) / math.sqrt(len(ours))
-    return float(np.log(theirs.mean() / ours.mean())), float(error + 1 / len(ours))
+    error = min(np.std(theirs / theirs.mean() - ours / ours.mean()), 2) / math.sqrt(len(ours))
+    ratio = np.maximum(theirs.mean(), 2 * floor) / np.maximum(ours.mean(), 2 * floor)
+    return float(np.log(ratio)), float(error + 1 / len(ours))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fpca.core.subspace import Subspace
 from fpca.estimators.refinement.dataset import Dataset
 from fpca.estimators.refinement.families import FAMILIES, Family, refit
 from fpca.estimators.refinement.grow import (
@@ -17,7 +18,7 @@ from fpca.estimators.refinement.grow import (
 )
 from fpca.estimators.refinement.judge import Fit, judge
 from fpca.estimators.refinement.screen import directions_of, first_outliers, screened, trusting
-from fpca.estimators.refinement.shrink import on_principal_axes, shrink
+from fpca.estimators.refinement.shrink import can_wait, on_principal_axes, shrink
 from fpca.numerics.types import Array
 
 MORE_ROWS = 8
@@ -32,28 +33,37 @@ Step = tuple[str, Dataset, Fit]
 
 
 def search(data: Dataset, best: Fit, belief: Belief) -> Generator[Step, None, Fit]:
-    """Yield a step for each family that is tried, and return the best fit.
+    """Yield a step for each family that has a turn, and return the best fit.
 
-    The search ends at a low loss. A family gets a second turn if a further direction has been
-    found since its first.
+    Near the limit, message passing succeeds by chance, and a belief that has gone astray stays so.
+    So while the best fit is poor, the families that draw their links begin again, at random.
     """
-    families = FAMILIES if data.options.growth else FAMILIES[:2]
-    known: dict[Family, int] = {}
-    for family in families * 2:
-        if belief.found <= known.get(family, -1) or not family.suits(data, best, belief):
-            continue
-        data = trusting(data, best)
-        fit, later = family.fit(data, best, belief)
-        if fit is not best and fit.loss < data.settings.shrinkable * best.loss:
-            fit = screened(data, shrink(data, fit, refit))
-            if judge(data, best, fit) is fit:
-                best = replace(fit, leaves_noise=leaves_noise(data, fit))
-        belief = better_belief(data, belief, later)
-        known[family] = belief.found
-        yield family.name, data, best
-        if best.loss <= data.options.low:
+    families = [family for family in FAMILIES if family.is_basic or data.options.growth]
+    for _ in range(data.settings.attempts):
+        for family in families:
+            if best.loss > data.options.low and family.suits(data, best, belief):
+                data = trusting(data, best)
+                best, belief = _turn(data, family, best, belief)
+                yield family.name, data, best
+        if best.loss <= data.settings.poor_loss or not len(belief.errors):
             break
-    return best
+        families = [family for family in families if family.is_random]
+        guess = Subspace.random(1, data.d, data.rng).basis
+        belief = Belief.rough(np.vstack([data.options.firm, guess]), data.y)
+    return _tidied(data, best) if can_wait(data, best) else best
+
+
+def _turn(data: Dataset, family: Family, best: Fit, belief: Belief) -> tuple[Fit, Belief]:
+    """Return the best fit and the best belief, once the `family` has tried to improve on them."""
+    fit, later = family.fit(data, best, belief)
+    if fit is not best and fit.loss < data.settings.shrinkable * best.loss:
+        fit = screened(data, fit) if can_wait(data, fit) else _tidied(data, fit)
+        best = judge(data, best, replace(fit, leaves_noise=leaves_noise(data, fit)))
+    return best, better_belief(data, belief, later)
+
+
+def _tidied(data: Dataset, fit: Fit) -> Fit:
+    return screened(data, shrink(data, fit, refit))
 
 
 def refine(data: Dataset, start: Array) -> Iterator[Step]:
@@ -85,9 +95,10 @@ def refine(data: Dataset, start: Array) -> Iterator[Step]:
 def _first_directions(data: Dataset, start: Array, outliers: Array) -> Array:
     """Return the `start` and the direction of any rare true labels, or else a near miss.
 
-    There are none if the rows are too few for a network, or too many for a miss to be near.
+    There are none if the rows are too few for a network, or too many for a miss to be near. With
+    few to spare only an exact fit is believed, which a real table does not give.
     """
-    if data.n <= data.d + data.settings.spare_rows:
+    if data.n <= data.d + data.settings.spare_rows * data.is_misshapen:
         return start[:0]
     rare = data.far & ~(data.faint | outliers)
     directions = np.vstack([start, outside(directions_of(data, rare), start)])
@@ -102,8 +113,8 @@ def _polished(data: Dataset, fit: Fit) -> Fit:
     has_more_rows = data.n > len(fit.residuals)
     whole = screened(data, fit.on(data)) if has_more_rows else fit
     is_done = whole.loss <= (data.floor if has_more_rows else data.options.low)
-    if is_done or not (has_more_rows or (fit.is_white and fit.k)):
+    if is_done or not (has_more_rows or fit.is_descended):
         return whole
     part = trusting(data, whole).first(MOST_SLOPES // len(getattr(fit.link, "parameters", [0])))
     again = screened(data, refit(part, fit, _EFFORT[has_more_rows]).on(data))
-    return again if again.loss < whole.loss else whole
+    return judge(data, whole, again)

@@ -64,8 +64,12 @@ def with_learned_link(data: Dataset, known: Belief, untrained: Untrained) -> tup
 
 
 def with_harmonics(data: Dataset, known: Belief, k: int) -> Belief:
-    """Pass messages with the binned channel on k directions, and return the best state."""
-    belief = grow(data, replace(known, residuals=data.y, means=None), k)
+    """Pass messages with the binned channel on k directions, and return the best state.
+
+    It takes the `known` directions as rough, since a link that misses the mean is too sure of them.
+    """
+    directions = np.linalg.qr(known.projection.T)[0].T
+    belief = grow(data, Belief.rough(directions, data.y), k)
     channel = Binned(data.y, k, data.rng, doubtful(data, data.y))
     patience = round(_BINNED_PATIENCE * data.settings.patience)
     records = _records(data, channel, belief, patience, _LEAST_BINNED_GAIN)

@@ -1,4 +1,9 @@
-"""The screen for wrong labels. A label is set aside only if its like show no dependence on x."""
+"""The screen for wrong labels, which covers up to about 15% of the rows.
+
+A label is set aside only if it looks wrong among the others, lies far from the fit, and its like
+show no dependence on x. The second rule keeps the true tails of He₄, which the fit foresees. The
+third keeps the rare large labels of relu(x₁) + 20·relu(x₀ − 2).
+"""
 
 from dataclasses import replace
 
@@ -91,8 +96,10 @@ def trusting(data: Dataset, fit: Fit) -> Dataset:
 def directions_of(data: Dataset, marked: Array) -> Array:
     """Return a direction along which the `marked` rows stand out as one row, or else no row."""
     indicator, level = data.labelled(marked.astype(float)), data.settings.test_level
-    if not marked.any() or (first := rising_direction(indicator, level, data.rng)).dim:
-        return first.basis if marked.any() else np.zeros((0, data.d))
+    if not marked.any():
+        return np.zeros((0, data.d))
+    if (first := rising_direction(indicator, level, data.rng)).dim:
+        return first.basis
     second = clearest(indicator, first, lambda z, y: y, Identity(), level, data.rng)
     return second.directions(1)[: int(second.clears_edge)]
 

@@ -26,6 +26,8 @@ class Settings:
     """A fit whose loss is within this factor of the best is shrunk, and may then win."""
     poor_loss: float = 0.5
     """Above this loss, the mean of the labels may still be hidden from the links."""
+    attempts: int = 3
+    """The most times that the search begins, while its loss stays above `poor_loss`."""
     blind_information: float = 0.1
     """Directions that hold less than this have found nothing. Pure noise gives about 0.02."""
 
@@ -33,7 +35,7 @@ class Settings:
     margin: float = 2.0
     """The standard errors by which a fit must beat one that reads fewer directions."""
     spare_rows: int = 20
-    """The rows beyond a network's degrees of freedom, without which its loss is not believed."""
+    """The rows beyond a network's degrees of freedom, below which it must gain ever more."""
     outlier_distance: float = 5.0
     """The standard deviations from the fit, beyond which a suspect label is set aside."""
     test_level: float = 1e-3

@@ -1,5 +1,6 @@
 """The smallest fit that the rows support. Without noise, this is what makes a fit exact."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -24,8 +25,7 @@ _REPLACEABLE = 30  # times the loss that its freedom costs, a direction's effect
 _IDLE = 0.1  # the share of the loss below which the effects of several directions go at once
 _SLACK = 3  # a smaller link may miss the present directions by this many times their own error
 _COOLER = 0.3  # a smaller link starts at this share of the noise, since it leaves less
-_GAIN, _WORSE = 0.9, 1.5  # the factors on the loss for which a kink is added, or merging ends
-_SMALL, _ROOMY = 0.1, 0.25  # the freedom of a link with nothing left to merge, and of a sure fit
+_SMALL = 0.1  # the freedom of a link with nothing left to merge
 _MOST_TERMS = {4: 350, 8: 70}  # of a polynomial, up to each degree; each term needs three rows
 _LINK_STEPS, _LINK_PRECISION, _LINK_ROUNDING = 3, 1e-4, 0.02  # of kinks on fixed directions
 _KINK_LEVEL = 0.05  # a false further direction only costs one descent
@@ -38,11 +38,21 @@ def shrink(data: Dataset, fit: Fit, refit: Refit) -> Fit:
     """
     if fit.is_white:
         fit = _smallest_link(data, fit)
-        while (more := _with_another_kink(data, fit)).loss < _GAIN * fit.loss:
+        while (more := judge(data, fit, _with_another_kink(data, fit))) is not fit:
             fit = _smallest_link(data, more)
     elif data.options.knows_k and fit.k > data.options.most:
         fit = refit(data, _along(on_principal_axes(data, fit)[0], np.arange(data.options.most)))
     return _fewest_directions(data, fit, refit)
+
+
+def can_wait(data: Dataset, fit: Fit) -> bool:
+    """Return whether shrinking would only tidy the fit, which is wasted if another then beats it.
+
+    A sure fit loses little by its size, unless a smaller link can be exact.
+    """
+    if not (fit.is_descended and fit.is_sure and fit.loss > data.options.low):
+        return False
+    return not any(_polynomials(*_target(data, fit)))
 
 
 def _fewest_directions(data: Dataset, full: Fit, refit: Refit) -> Fit:
@@ -91,41 +101,42 @@ def on_principal_axes(data: Dataset, fit: Fit) -> tuple[Fit, Array]:
 
 def _smallest_link(data: Dataset, fit: Fit) -> Fit:
     """Descend from the smallest links whose loss on the present directions is near the fit's."""
-    best = fit = on_principal_axes(data, fit)[0]
+    fit = on_principal_axes(data, fit)[0]
+    target, smaller = _target(data, fit), []
+    for link in itertools.chain(_polynomials(*target), _merged(fit, *target)):
+        smaller.append(small := _descended(data, replace(fit, link=link)))
+        is_noisy = small.freedom < _SMALL and data.options.low < small.loss <= fit.loss
+        if small.loss <= data.floor or is_noisy:
+            break
+    return functools.reduce(functools.partial(judge, data), [*smaller, fit])
+
+
+def _target(data: Dataset, fit: Fit) -> tuple[Array, Array, float]:
+    """Return z and y, and the highest loss on them from which a smaller link may catch up."""
     z, y = _pairs(data, fit)
-    bar = _loss(fit.trainable, z, y) + _SLACK * fit.loss * (fit.freedom + 0.01)
-    bar += data.least_noise(fit.k) + 1e-13
-    for links, tries in ((_polynomials(z, y), 1), (_merged(fit, z, y, bar), _TRIES)):
-        for link in itertools.islice((link for link in links if _loss(link, z, y) <= bar), tries):
-            small = _descended(data, replace(fit, link=link))
-            if small.loss <= max(data.floor, best.loss * (1 + 2 / data.n * (best is fit))):
-                best = small
-                is_noisy = small.freedom < _SMALL and small.loss > data.options.low
-                if small.loss <= data.floor or is_noisy:
-                    return best
-            elif small.freedom < _ROOMY and small.loss > _WORSE * fit.loss:
-                break
-    return best
+    slack = _SLACK * fit.loss * (fit.freedom + 0.01) + data.least_noise(fit.k) + 1e-13
+    return z, y, _loss(fit.trainable, z, y) + slack
 
 
-def _polynomials(z: Array, y: Array) -> Iterator[Trainable]:
-    """Yield the least-squares polynomial of each degree that the rows can bear."""
+def _polynomials(z: Array, y: Array, bar: float) -> Iterator[Trainable]:
+    """Yield the least-squares polynomial of the lowest degree that passes the `bar`, if any."""
     k, n = z.shape
     for degree in range(1, max(_MOST_TERMS) + 1):
         room = max(terms for top, terms in _MOST_TERMS.items() if degree <= top)
         if math.comb(k + degree, k) > min(n / 3, room):
             return
         zero = Polynomial.zero(k, degree)
-        yield zero.moved(least_squares(zero.at(z).jacobian(), y))
+        if _loss(link := zero.moved(least_squares(zero.at(z).jacobian(), y)), z, y) <= bar:
+            yield link
+            return
 
 
 def _merged(fit: Fit, z: Array, y: Array, bar: float) -> Iterator[Trainable]:
-    """Yield the fit's ReLU layer with ever more of its kinks, if it is one.
+    """Yield the smallest few forms of the fit's ReLU layer that pass the `bar`, if it is one.
 
-    Each comes from the next larger one, by merging the two kinks that matter least. The first is
-    the smallest whose loss is near the `bar`.
+    Each comes from the next larger one, by merging the two kinks that matter least.
     """
-    found: list[Trainable] = []
+    found: list[tuple[Trainable, float]] = []
     units, weights = kinks_of(fit.trainable)
     crossed = np.ptp(np.sign(units[:, :-1] @ z + units[:, -1:]), axis=1) > 0
     units, weights = units[crossed], weights[crossed]
@@ -136,9 +147,9 @@ def _merged(fit: Fit, z: Array, y: Array, bar: float) -> Iterator[Trainable]:
             (units, weights), loss = kinks_of(kinks), _loss(kinks, z, y)
         if loss > _SLACK * bar and found:
             break
-        found.append(kinks)
+        found.append((kinks, loss))
         units, weights = one_fewer(units, weights)
-    yield from reversed(found)
+    yield from [kinks for kinks, loss in reversed(found) if loss <= bar][:_TRIES]
 
 
 def _with_another_kink(data: Dataset, fit: Fit) -> Fit:
