@@ -176,7 +176,8 @@ class Quantile:
     keep
         The share of rows to keep, which sets τ. Equal residuals are kept or dropped together. Where
         that would keep nearly none or nearly all, as of the labels ±1, the residuals τ and −τ may
-        be treated differently. So the filter splits any labels that are not constant.
+        be treated differently. So the filter splits any labels that are not constant. Noise breaks
+        those ties, so noisy labels ±1 need `Adaptive`.
     """
 
     label = "quantile threshold"

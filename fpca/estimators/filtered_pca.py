@@ -52,22 +52,27 @@ class FilteredPCA(Predicting, OnSource, Staged):
     refine
         Whether to improve V and the link together after Algorithm 1.
     messages, growth
-        Whether refinement may pass messages, and add directions and other links.
+        Whether refinement may pass messages, and add directions and other links. Without the first
+        it only descends, and without the second it tries only ridge and one ReLU layer.
     start
         What refinement starts from: the directions of all `"rounds"`, that of the `"first"`, or a
         `"random"` one. The last two are for ablations; `"random"` ignores the noise edge.
     epsilon
         The square loss, relative to the variance of y, that counts as low.
     level
-        The chance, in each round, that noise alone is taken for a direction.
+        The chance, in each round, that noise alone is taken for a direction. `Adaptive` leaves a
+        tenth of it to refinement, which pursues a near miss. Under any other filter, a fit ends if
+        the rounds find nothing.
     whiten
-        Whether to give X the mean 0 and the covariance I first.
+        Whether to give X the mean 0 and the covariance I first; `"scale"` only standardises the
+        columns. Only what differs significantly from N(0, I) is corrected, since undoing the noise
+        of a sample covariance costs samples. Correlated columns take n·d² operations.
     spectrum
         Whether each round computes every eigenvalue, which takes a d × d matrix. If it is None,
         that is done up to d = 500.
     max_order
         The highest order of filtered tensor that a round of the adaptive filter may try where the
-        second moment shows nothing.
+        second moment shows nothing. None tries the second moment alone.
     settings
         The numbers that steer refinement; by default `Settings()`.
     random_state
@@ -88,13 +93,19 @@ class FilteredPCA(Predicting, OnSource, Staged):
     network_
         The same function as a `Network`, if the link is a ReLU network.
     outliers_
-        A mask of the training rows that refinement set aside, for a wrong label or input.
+        A mask of the training rows that refinement set aside, for a wrong label or input. A
+        label of exactly 0 is never among them. Zeros that fall on rows at random, on up to a
+        quarter of them, count in the mean: the link is learned without them and then scaled. If a
+        column had wrong inputs, `predict` and `transform` read any such entry as the column's
+        median, while `predictor_` and `network_` take every input as it stands.
     rounds_
         A `Round` for each round of Algorithm 1.
     stages_
         The name, loss, number of directions and seconds of each stage of refinement.
     stop_reason_
-        Why Algorithm 1 stopped, and whether refinement followed.
+        Why Algorithm 1 stopped, and whether refinement followed. If the filter kept no sample, its
+        threshold is too high for this n. If it gave every sample the same weight, it cannot tell
+        these labels apart, as `Square` cannot on labels ±1.
     """
 
     _defaults: ClassVar[dict[str, Any]] = {

@@ -30,7 +30,8 @@ class Literal(FilteredPCA):
     level
         The chance, in each round, that noise alone is taken for a direction.
     moments
-        How many of the best candidates have their moment formed. They share `level`.
+        How many of the best candidates have their moment formed. They share `level`. A moment
+        for every member would cost n·d² each, and one of so many would pass by chance.
     whiten
         Whether to give X the mean 0 and the covariance I first.
     spectrum

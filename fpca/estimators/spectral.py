@@ -42,7 +42,8 @@ class Spectral(OnSource):
     random_state
         The seed for permutations, and for a filter that draws.
     order
-        q, from 2 to 8. From 3 up, the members of a family are mixed, and not chosen among.
+        q, from 2 to 8. From 3 up, the members of a family are mixed, and not chosen among. Memory
+        limits d to 2,048 at the orders 3 and 4, and to 161, 45, 21 and 12 at the higher ones.
 
     Attributes
     ----------

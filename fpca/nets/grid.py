@@ -43,7 +43,10 @@ class Grid(Enumerated):
         checks.positive("net.bound", self.bound)
 
     def covering_distance(self, m: int) -> float:
-        """Return c such that each network F on R^m has a member F̂ with |F(z) − F̂(z)| ≤ c‖z‖."""
+        """Return c such that each network F on R^m has a member F̂ with |F(z) − F̂(z)| ≤ c‖z‖.
+
+        It is a worst case, and as a bar for a low loss it would accept nearly anything.
+        """
         turns = sum(sphere.covering_radius(i, self.resolution) for i in [m, *self.widths[:-1]])
         rounding = math.sqrt(self.widths[-1]) * self.resolution / 2
         # A layer of w unit rows has norm at most √w, and moves by at most √w times their turn.
