@@ -245,7 +245,7 @@ def test_harmonics_do_not_stop_at_a_belief_that_is_falsely_sure():
 
 @pytest.mark.parametrize("attempts", [1, 3])
 def test_while_the_fit_is_poor_only_the_random_families_begin_again(attempts):
-    X = np.random.default_rng(0).uniform(size=(40, 9))
+    X = np.random.default_rng(0).standard_normal((40, 9))
     model = FilteredPCA(settings=Settings(attempts=attempts)).fit(X[:, 1:], X[:, 0])
     names = [stage.name for stage in model.stages_]
     assert [names.count(name) for name in ("ReLU layer", "ridge", "kernel")] == [attempts, 1, 1]

@@ -37,6 +37,7 @@ def search(data: Dataset, best: Fit, belief: Belief) -> Generator[Step, None, Fi
 
     Near the limit, message passing succeeds by chance, and a belief that has gone astray stays so.
     So while the best fit is poor, the families that draw their links begin again, at random.
+    On a real table, a poor fit is usually the best there is.
     """
     families = [family for family in FAMILIES if family.is_basic or data.options.growth]
     for _ in range(data.settings.attempts):
@@ -45,7 +46,7 @@ def search(data: Dataset, best: Fit, belief: Belief) -> Generator[Step, None, Fi
                 data = trusting(data, best)
                 best, belief = _turn(data, family, best, belief)
                 yield family.name, data, best
-        if best.loss <= data.settings.poor_loss or not len(belief.errors):
+        if best.loss <= data.settings.poor_loss or data.is_misshapen or not len(belief.errors):
             break
         families = [family for family in families if family.is_random]
         guess = Subspace.random(1, data.d, data.rng).basis
