@@ -7,7 +7,8 @@ regions from the kept files. A region names what it shows and, after a semicolon
     <!-- results zoo: answer zoo.png multiples.csv; links.csv -->
     <!-- end -->
 
-The region `gate` is filled from the fits that the gate has saved.
+A region with a semicolon also gives the commands that made the runs, unless that was the study's
+plain sweep. The region `gate` is filled from the fits that the gate has saved.
 """
 
 import csv
@@ -49,7 +50,8 @@ def wanted() -> dict[str, set[str]]:
 def files_of(study: Study, names: Iterable[str]) -> dict[str, bytes]:
     """Return the answer of the report on a finished `study`, and its files of these `names`.
 
-    The answer also counts any fits that failed. A figure comes with its words, in a text file.
+    The answer also counts any fits that failed. Further text files hold the words of each figure,
+    and the commands that made the runs, without their launcher.
     """
     runs = study.runs
     if (runs["status"] == "pending").any():
@@ -60,6 +62,8 @@ def files_of(study: Study, names: Iterable[str]) -> dict[str, bytes]:
     with report.venue.styled():
         scripts.find(example if example.exists() else study.name)(report)
     files = {"answer.txt": f"{report.answer}{_failures(runs)}\n".encode()}
+    commands = (re.sub(r" hydra/launcher=\w+", "", one) for one in runs.attrs["commands"])
+    files["commands.txt"] = "".join(f"{one}\n" for one in dict.fromkeys(commands)).encode()
     exhibits = {exhibit.name: exhibit for exhibit in report.exhibits if exhibit.is_used}
     for name in names:
         if (exhibit := exhibits.get(Path(name).stem)) is None:
@@ -110,7 +114,7 @@ def _small(png: bytes) -> bytes:
 
 
 def _blocks(folder: Path, items: str, page: Path) -> Iterator[str]:
-    shown, _, linked = items.partition(";")
+    shown, has_sources, linked = items.partition(";")
     address = Path(os.path.relpath(folder, page.parent)).as_posix()
     for name in shown.split():
         path = folder / name
@@ -124,8 +128,15 @@ def _blocks(folder: Path, items: str, page: Path) -> Iterator[str]:
         with Image.open(path) as picture:
             width = picture.width * _SHOWN_DPI // _DPI
         yield f'<img src="{address}/{name}" width="{width}" alt="{_plain(words)}">'
-    if linked:
-        yield "More: " + ", ".join(f"[{name}]({address}/{name})" for name in linked.split()) + "."
+    if has_sources:
+        yield " ".join(_sources(folder, address, linked.split()))
+
+
+def _sources(folder: Path, address: str, names: list[str]) -> Iterator[str]:
+    commands = (folder / "commands.txt").read_text("utf-8").splitlines()
+    if commands != [f"fpca sweep {folder.name}"]:
+        yield f"Made by {' and '.join(f'`{one}`' for one in commands)}."
+    yield f"Numbers: {', '.join(f'[{name}]({address}/{name})' for name in names)}."
 
 
 def _gate() -> str:

@@ -20,7 +20,7 @@ def test_each_study_has_its_section():
     sections = dict(re.findall(r"(?ms)^### (\w+)$(.*?)(?=^#)", page))
     assert sorted(sections) == sorted([*STUDIES, "departures"])
     for study, words in sections.items():
-        assert re.search(rf"<!-- results {study}:[^>]*\.png[^>]* answer", words), study
+        assert re.search(rf"<!-- results {study}:[^>]*\.png[^>]* answer[^>]*;", words), study
 
 
 def test_only_what_the_pages_show_is_kept():
@@ -28,7 +28,8 @@ def test_only_what_the_pages_show_is_kept():
     for folder in refresh.KEPT.glob("[!_]*/"):
         names = wanted[folder.name]
         words = {str(Path(name).with_suffix(".txt")) for name in names if name.endswith(".png")}
-        assert {path.name for path in folder.iterdir()} == {"answer.txt", *names, *words}
+        kept = {path.name for path in folder.iterdir()}
+        assert kept == {"answer.txt", "commands.txt", *names, *words}
 
 
 def test_a_report_reaches_the_page_with_its_failures(lab, monkeypatch):
@@ -47,4 +48,5 @@ def test_a_report_reaches_the_page_with_its_failures(lab, monkeypatch):
     assert "stale" not in words
     assert "0 of 2 fits reach" in words and "An error ended 1 fit of broken" in words
     assert '<img src="departures/departures.png"' in words and "\n| abs |" in words
+    assert "Made by `fpca run -m study=departures teacher=abs d=5" in words
     assert "[shares.csv](departures/shares.csv)" in words
