@@ -23,7 +23,8 @@ def build(report: Report) -> None:
     if said := text.each(parts[0], "for {method}"):
         report.answer = f"On the median random link, n* as a multiple of the limit is {said}."
 
-    links = per_dimension(thresholds(runs, report.success("test_loss", 1e-3), ["seed"]))
+    success = report.success("test_loss", 1e-3)
+    links = per_dimension(thresholds(runs, success, ["seed"]))
     _furthest(report, links[links["series"].isin(links["series"][:1])])
     caption = "Samples needed on each random link, against what its limit needs."
     beyond = (links["bound"] == ">") & (links["limit"] > (runs["n"] / runs["d"]).max())
@@ -31,6 +32,7 @@ def build(report: Report) -> None:
         caption += f" Unlearned links whose limit lies beyond the search are left out: {count}."
     (panel,) = report.figure("zoo", caption, aspect=0.85)
     known = links[~beyond & (links["limit"] > 0) & (links["limit"] < float("inf"))]
+    known = known.assign(statistic=f"Each mark is where one link reaches {success}.")
     panel.points(
         known, "limit", xlabel="$n/d$ that the limit needs", ylabel="$n^*/d$ of the method"
     )

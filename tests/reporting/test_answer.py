@@ -118,6 +118,11 @@ def test_a_name_that_ends_in_a_bracket_gets_no_second_one(study, report_on):
     assert report_on(study({"label": "Mine (plain)"})).answer.startswith("Mine (plain, not CSQ) ")
 
 
+def test_a_method_that_ran_alone_is_not_said_to_do_best(study, report_on):
+    rival = {"estimator": "sir", "d": [10, 20], "needs": 20}
+    assert "SIR" not in report_on(study({}, rival, seeds=1)).answer
+
+
 def test_a_lead_within_the_noise_of_the_seeds_is_a_tie(study, report_on):
     shuffled = {"estimator": "sir", "needs": lambda seed: around(21)(4 - seed)}
     assert " tie for " in report_on(study({"needs": around(20)}, shuffled, samples="search")).answer

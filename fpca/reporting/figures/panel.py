@@ -216,7 +216,7 @@ class Panel(References):
             plain = self._looks.typeset(label) if label in self._styles else label
             words = (names or {}).get(label, plain)
             place = (1, height), (0.3, 0), self.ax.get_yaxis_transform(), "offset fontsize"
-            look: Any = {"color": colour, "size": "small", "va": "center", "linespacing": 1.0}
+            look: Any = {"color": colour, "size": "small", "va": "center", "linespacing": 1.4}
             self.end_labels.append(self.ax.annotate(words, *place, annotation_clip=False, **look))
 
     def finish(self) -> None:

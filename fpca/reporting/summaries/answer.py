@@ -135,7 +135,7 @@ def _verdict(ranked: pd.DataFrame, nobody: str) -> tuple[pd.DataFrame, list[str]
     level = rivals[rivals["close"] & held[rivals.index]]
     clauses = [(f"the runs do not separate {they} from {_who(level, joint='or')}", level)]
     clauses.append((fails, own[(own["bound"] == ">") & solved[own.index]]))
-    lost = rivals[rivals["best"] & ~held[rivals.index]]
+    lost = contested[~(is_own | held)[contested.index]]
     each = [rows for _, rows in lost.groupby("series", sort=False)]
     clauses += [(f"{_who(r, joint='or')} does best", r) for r in ([lost] if each[2:] else each)]
     clauses.append((f"{nobody} succeeds", ranked[~solved]))
