@@ -193,7 +193,7 @@ def _polynomial(k: int, data: Dataset) -> Polynomial:
 FAMILIES: tuple[Family, ...] = (
     RidgeFamily("ridge", is_basic=True),
     LinkFamily("ReLU layer", partial(_network, (20,), "relu"), is_basic=True),
-    LinkFamily("network without biases", _homogeneous, _SHARP),
+    LinkFamily("network without biases", _homogeneous, _SHARP),  # early, as the lecture's class
     LinkFamily("polynomial", _polynomial),
     HarmonicFamily("harmonics in 2 directions", 2),
     HarmonicFamily("harmonics in 4 directions", 4),
@@ -201,6 +201,7 @@ FAMILIES: tuple[Family, ...] = (
     LinkFamily("ReLU gates", lambda k, data: Gated.untrained(6, "relu", k, data.rng), _SEEING),
     LinkFamily("maxima", lambda k, data: Maxima.untrained(10, k, data.rng), _SEEING),
     LinkFamily("network without biases", _homogeneous, _SHARP),
+    LinkFamily("ReLU network", partial(_network, _NARROW, "relu"), _SHARP),
     LinkFamily("tanh network", partial(_network, _NARROW, "tanh"), _SHARP),
     LinkFamily("GELU network", partial(_network, _NARROW, "gelu"), _SHARP),
     LinkFamily("polynomial", _polynomial, _SEEING),  # again, on the directions found since

@@ -42,20 +42,20 @@ def shrink(data: Dataset, fit: Fit, refit: Refit) -> Fit:
             fit = _smallest_link(data, more)
     elif data.options.knows_k and fit.k > data.options.most:
         fit = refit(data, _along(on_principal_axes(data, fit)[0], np.arange(data.options.most)))
-    return _fewest_directions(data, fit, refit)
+    return fewest_directions(data, fit, refit)
 
 
 def can_wait(data: Dataset, fit: Fit) -> bool:
-    """Return whether shrinking would only tidy the fit, which is wasted if another then beats it.
+    """Return whether a smaller link would only tidy the fit, which another may yet beat.
 
-    A sure fit loses little by its size, unless a smaller link can be exact.
+    A sure fit loses little by the size of its link, unless a smaller link can be exact.
     """
     if not (fit.is_descended and fit.is_sure and fit.loss > data.options.low):
         return False
     return not any(_polynomials(*_target(data, fit)))
 
 
-def _fewest_directions(data: Dataset, full: Fit, refit: Refit) -> Fit:
+def fewest_directions(data: Dataset, full: Fit, refit: Refit) -> Fit:
     """Drop the least used directions for as long as the fit is not clearly worse than `full`."""
     fit, cost = full, data.d / data.n
     while fit.k > 1:
