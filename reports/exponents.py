@@ -32,10 +32,10 @@ def build(report: Report) -> None:
     report.table("fitted", caption, fitted.assign(fit="fitted exponent"), "fit", labels)
     report.table("needed", "Samples needed, $n^*$.", needed, "d", labels)
 
-    words = "on {target} against a bound of d^{%s exponent:g}"
+    words = "on {target} against the KIND bound d^{KIND exponent:g}"
     ours, theirs = (
-        text.each(fitted[fitted["estimator"] == estimator], words % kind, text.power)
-        for estimator, kind in (("filtered_pca", "SQ"), ("hermite", "CSQ"))
+        text.each(fitted[fitted["estimator"] == name], words.replace("KIND", kind), text.power)
+        for name, kind in (("filtered_pca", "SQ"), ("hermite", "CSQ"))
     )
     said = [f"The samples that Algorithm 1 needs grow like {ours}."] * bool(ours)
     said += [f"Those of the best CSQ method grow like {theirs}."] * bool(ours and theirs)

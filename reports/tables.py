@@ -1,6 +1,10 @@
 """Each method's held-out error on tables of real data, and the time of its fit."""
 
+import numpy as np
+
 from fpca.reporting import Report, curves, overview, script, text
+
+MOST_ROWS = 15  # in one panel, since more would outgrow a page
 
 
 @script("tables")
@@ -29,8 +33,11 @@ def build(report: Report) -> None:
         "largest. The tables come with scikit-learn and statsmodels, which name their sources."
     )
     report.table("losses", caption, loss, columns="method", rows=["table", "n", "d"])
-    (panel,) = report.figure("tables", caption, wide=True)
-    panel.dots(loss, "table")
+    names = list(loss["table"].unique())
+    count = 2 if len(names) > MOST_ROWS else 1
+    panels = report.figure("tables", caption, count, share="x", wide=True)
+    for panel, own in zip(panels, np.array_split(names, count), strict=True):
+        panel.dots(loss[loss["table"].isin(own)], "table")
     report.table("seconds", "Seconds for one fit, tuning included.", seconds, "method", ["table"])
     if len(largest) < len(runs):
         overview.curve_figure(report, "test_loss", "n", share=False)

@@ -158,7 +158,7 @@ class Report:
         Its files take its `name`. Its `caption` also heads it on the page, and may hold
         $mathematics$. Of its `panels`, as many as `columns` stand side by side, or as suit the
         venue. Each is `aspect` times as high as wide, but rows of dots take the height they need.
-        They `share` one vertical scale if that is true, and both axes if it is "xy". A single
+        They `share` one vertical scale if that is true, or the axes "x" or "xy". A single
         column of panels spans both columns of the page only if it is `wide`.
         """
         panels = max(panels, 1)

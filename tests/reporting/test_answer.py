@@ -123,6 +123,12 @@ def test_a_method_that_ran_alone_is_not_said_to_do_best(study, report_on):
     assert "SIR" not in report_on(study({}, rival, seeds=1)).answer
 
 
+def test_rivals_that_tie_are_not_each_said_to_do_best(study, report_on):
+    rivals = {"estimator": ["leap", "sir"], "d": [10, 20], "needs": 20}
+    said = report_on(study({}, {"d": 20, "needs": 40}, rivals, seeds=1)).answer
+    assert said.endswith(". LEAP or SIR does best at d = 20.")
+
+
 def test_a_lead_within_the_noise_of_the_seeds_is_a_tie(study, report_on):
     shuffled = {"estimator": "sir", "needs": lambda seed: around(21)(4 - seed)}
     assert " tie for " in report_on(study({"needs": around(20)}, shuffled, samples="search")).answer

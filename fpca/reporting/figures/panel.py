@@ -26,7 +26,7 @@ _JUMP = 30  # the factor by which such an error falls where it jumps
 _MOST_BANDS = 3
 _OF_A_SEED: dict[str, Any] = {"linewidth": 0.7, "markevery": [-1]}
 _KEY: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "labelspacing": 0.7}
-_KEY |= {"borderaxespad": 0.3, "borderpad": 0, "handlelength": 0.8, "handletextpad": 0.3}
+_KEY |= {"borderaxespad": 0.9, "borderpad": 0, "handlelength": 0.8, "handletextpad": 0.3}
 _EXPLODED = 1e4  # a test loss that would flatten all other lines
 
 

@@ -136,7 +136,8 @@ def _verdict(ranked: pd.DataFrame, nobody: str) -> tuple[pd.DataFrame, list[str]
     clauses = [(f"the runs do not separate {they} from {_who(level, joint='or')}", level)]
     clauses.append((fails, own[(own["bound"] == ">") & solved[own.index]]))
     lost = contested[~(is_own | held)[contested.index]]
-    each = [rows for _, rows in lost.groupby("series", sort=False)]
+    teams = lost.groupby("place")["series"].transform(lambda names: str(sorted(names)))
+    each = [rows for _, rows in lost.groupby(teams, sort=False)]
     clauses += [(f"{_who(r, joint='or')} does best", r) for r in ([lost] if each[2:] else each)]
     clauses.append((f"{nobody} succeeds", ranked[~solved]))
     return won, [words + _where(rows, ranked) for words, rows in clauses if len(rows)]
