@@ -92,6 +92,16 @@ class LinkFamily(Family):
         return descend(data, start, min(_FIRST_NOISE, best.loss), data.options.low)
 
 
+class EarlyFamily(LinkFamily):
+    """Costly links that go before the cheap ones where the best fit is already sure.
+
+    On fewer rows they need the sharper directions that the cheap ones leave.
+    """
+
+    def suits(self, data: Dataset, best: Fit, belief: Belief) -> bool:
+        return best.is_descended and best.is_sure and super().suits(data, best, belief)
+
+
 @dataclass(frozen=True, eq=False)
 class HarmonicFamily(Family):
     """The whole law of a label given `k` directions, for a link whose mean is still hidden."""
@@ -193,7 +203,7 @@ def _polynomial(k: int, data: Dataset) -> Polynomial:
 FAMILIES: tuple[Family, ...] = (
     RidgeFamily("ridge", is_basic=True),
     LinkFamily("ReLU layer", partial(_network, (20,), "relu"), is_basic=True),
-    LinkFamily("network without biases", _homogeneous, _SHARP),  # early, as the lecture's class
+    EarlyFamily("network without biases", _homogeneous, _SHARP),  # the lecture's class
     LinkFamily("polynomial", _polynomial),
     HarmonicFamily("harmonics in 2 directions", 2),
     HarmonicFamily("harmonics in 4 directions", 4),
