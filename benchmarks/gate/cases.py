@@ -1,6 +1,6 @@
 """The fits of the gate. Each half has its own seeds, links and tables.
 
-The frozen results name these cases, so a case must never change: add a new one instead.
+The saved fits name these cases, so a case must never change: add a new one instead.
 """
 
 import json
