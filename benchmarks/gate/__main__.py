@@ -24,7 +24,7 @@ def main() -> None:
         fits = pd.DataFrame([measure(case, FilteredPCA()) for case in chosen])
     before = pd.read_csv(saved) if saved.exists() else fits
     if asked.save:
-        fits.to_csv(saved, index=False, float_format="%.3g")
+        fits.to_csv(saved, index=False, float_format="%.6g")
     print(compared(before, fits).to_string())
 
 
