@@ -90,8 +90,6 @@ def filled(page: Path) -> str:
 
     def fill(region: re.Match[str]) -> str:
         start, study, items, end = region.groups()
-        if not (GATE if study == "gate" else KEPT / study).exists():
-            return start + end
         blocks = [_gate()] if study == "gate" else _blocks(KEPT / study, items, page)
         return "\n".join([start, *(f"{block}\n" for block in blocks), end])
 
@@ -114,6 +112,9 @@ def _small(png: bytes) -> bytes:
 
 
 def _blocks(folder: Path, items: str, page: Path) -> Iterator[str]:
+    if not folder.exists():
+        yield "This study has not been run on the present release."
+        return
     shown, has_sources, linked = items.partition(";")
     address = Path(os.path.relpath(folder, page.parent)).as_posix()
     for name in shown.split():
