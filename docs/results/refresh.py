@@ -35,7 +35,7 @@ KEPT = ROOT / "docs/results"
 PAGES = (ROOT / "docs/results.md", ROOT / "README.md")
 GATE = ROOT / "benchmarks/gate/held-out.csv"
 REGION = re.compile(r"(?s)(<!-- results (\w+):([^>]*)-->\n).*?(<!-- end -->)")
-_DPI, _SHOWN_DPI, _COLOURS = 200, 120, 96
+_DPI, _SHOWN_DPI = 200, 120
 
 
 def wanted() -> dict[str, set[str]]:
@@ -106,7 +106,7 @@ def _failures(runs: pd.DataFrame) -> str:
 
 def _small(png: bytes) -> bytes:
     picture = Image.open(io.BytesIO(png)).convert("RGB")
-    few = picture.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    few = picture.quantize(method=Image.Quantize.MEDIANCUT, dither=Image.Dither.NONE)
     few.save(file := io.BytesIO(), "png", optimize=True)
     return file.getvalue()
 
