@@ -273,3 +273,12 @@ def test_gaussian_rows_that_are_too_few_to_test_do_not_favour_a_kernel():
         X = rng.standard_normal((100, 8))
         found.append(FilteredPCA().fit(X, np.tanh(2 * X[:, 0]) + rng.normal(0, 0.2, 100)).n_found_)
     assert np.median(found) == 1
+
+
+def test_a_relu_layer_on_plenty_of_rows_is_made_exact_before_another_family_has_a_turn():
+    exact = 0
+    for seed in range(8):
+        X = np.random.default_rng(seed).standard_normal((500, D))
+        model = FilteredPCA().fit(X, np.abs(X[:, 0]) - np.abs(X[:, 1]))
+        exact += model.stages_[0].loss < 1e-20 and model.n_found_ == 2
+    assert exact >= 7

@@ -18,7 +18,7 @@ from fpca.estimators.refinement.grow import (
 )
 from fpca.estimators.refinement.judge import Fit, judge
 from fpca.estimators.refinement.screen import directions_of, first_outliers, screened, trusting
-from fpca.estimators.refinement.shrink import can_wait, fewest_directions, on_principal_axes, shrink
+from fpca.estimators.refinement.shrink import on_principal_axes, shrink
 from fpca.numerics.types import Array
 
 MORE_ROWS = 8
@@ -51,15 +51,14 @@ def search(data: Dataset, best: Fit, belief: Belief) -> Generator[Step, None, Fi
         families = [family for family in families if family.is_random]
         guess = Subspace.random(1, data.d, data.rng).basis
         belief = Belief.rough(np.vstack([data.options.firm, guess]), data.y)
-    return screened(data, shrink(data, best, refit)) if can_wait(data, best) else best
+    return best
 
 
 def _turn(data: Dataset, family: Family, best: Fit, belief: Belief) -> tuple[Fit, Belief]:
     """Return the best fit and the best belief, once the `family` has tried to improve on them."""
     fit, later = family.fit(data, best, belief)
     if fit is not best and fit.loss < data.settings.shrinkable * best.loss:
-        smaller = fewest_directions if can_wait(data, fit) else shrink
-        fit = screened(data, smaller(data, fit, refit))
+        fit = screened(data, shrink(data, fit, refit))
         best = judge(data, best, replace(fit, leaves_noise=leaves_noise(data, fit)))
     return best, better_belief(data, belief, later)
 

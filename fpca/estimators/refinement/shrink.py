@@ -42,20 +42,10 @@ def shrink(data: Dataset, fit: Fit, refit: Refit) -> Fit:
             fit = _smallest_link(data, more)
     elif data.options.knows_k and fit.k > data.options.most:
         fit = refit(data, _along(on_principal_axes(data, fit)[0], np.arange(data.options.most)))
-    return fewest_directions(data, fit, refit)
+    return _fewest_directions(data, fit, refit)
 
 
-def can_wait(data: Dataset, fit: Fit) -> bool:
-    """Return whether a smaller link would only tidy the fit, which another may yet beat.
-
-    A sure fit loses little by the size of its link, unless a smaller link can be exact.
-    """
-    if not (fit.is_descended and fit.is_sure and fit.loss > data.options.low):
-        return False
-    return not any(_polynomials(*_target(data, fit)))
-
-
-def fewest_directions(data: Dataset, full: Fit, refit: Refit) -> Fit:
+def _fewest_directions(data: Dataset, full: Fit, refit: Refit) -> Fit:
     """Drop the least used directions for as long as the fit is not clearly worse than `full`."""
     fit, cost = full, data.d / data.n
     while fit.k > 1:
@@ -102,20 +92,15 @@ def on_principal_axes(data: Dataset, fit: Fit) -> tuple[Fit, Array]:
 def _smallest_link(data: Dataset, fit: Fit) -> Fit:
     """Descend from the smallest links whose loss on the present directions is near the fit's."""
     fit = on_principal_axes(data, fit)[0]
-    target, smaller = _target(data, fit), []
-    for link in itertools.chain(_polynomials(*target), _merged(fit, *target)):
+    (z, y), smaller = _pairs(data, fit), []
+    slack = _SLACK * fit.loss * (fit.freedom + 0.01) + data.least_noise(fit.k) + 1e-13
+    bar = _loss(fit.trainable, z, y) + slack
+    for link in itertools.chain(_polynomials(z, y, bar), _merged(fit, z, y, bar)):
         smaller.append(small := _descended(data, replace(fit, link=link)))
         is_noisy = small.freedom < _SMALL and data.options.low < small.loss <= fit.loss
         if small.loss <= data.floor or is_noisy:
             break
     return functools.reduce(functools.partial(judge, data), [*smaller, fit])
-
-
-def _target(data: Dataset, fit: Fit) -> tuple[Array, Array, float]:
-    """Return z and y, and the highest loss on them from which a smaller link may catch up."""
-    z, y = _pairs(data, fit)
-    slack = _SLACK * fit.loss * (fit.freedom + 0.01) + data.least_noise(fit.k) + 1e-13
-    return z, y, _loss(fit.trainable, z, y) + slack
 
 
 def _polynomials(z: Array, y: Array, bar: float) -> Iterator[Trainable]:
