@@ -18,16 +18,22 @@ def build(report: Report) -> None:
     for summary in (loss, seconds):
         summary["table"] = [_name(settings) for settings in summary["settings"]]
     if len(loss):
-        wins = loss.loc[loss.groupby("table")["value"].idxmin(), "method"].value_counts()
+        # Where the default chooses ridge regression, only round-off tells the two apart.
+        rounded = loss.round({"value": 9})
+        is_least = rounded["value"] == rounded.groupby("table")["value"].transform("min")
+        wins = rounded["method"][is_least].value_counts()
         counts = (f"{text.bracketed(str(method))} on {count}" for method, count in wins.items())
         report.answer = (
             f"Of {text.counted(loss['table'].nunique(), 'table')}, the least median loss is that "
-            f"of {text.listed(counts)}."
+            f"of {text.listed(counts)}, where a tie counts for each."
         )
-        scores = loss.pivot_table("value", "table", "estimator")
+        scores = rounded.pivot_table("value", "table", "estimator")
         if {"filtered_pca", "ridge"} <= set(scores):
-            better = (scores["filtered_pca"] < scores["ridge"]).sum()
-            report.answer += f" Filtered PCA has a lower loss than ridge regression on {better}."
+            gain = scores["ridge"] - scores["filtered_pca"]
+            report.answer += (
+                f" Against ridge regression, the loss of Filtered PCA is lower on {sum(gain > 0)}, "
+                f"the same on {sum(gain == 0)} and higher on {sum(gain < 0)}."
+            )
     caption = (
         "Square error on held-out rows over their variance, from the smallest table to the "
         "largest. The tables come with scikit-learn and statsmodels, which name their sources."

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from fpca.reports import tables
 from fpca.reports.overview import build
 
 from fpca.reporting import answer, digest, overview
@@ -224,3 +225,11 @@ def test_a_caption_says_what_was_told_and_leaves_many_settings_to_the_page(study
     table = report.exhibits[0]
     assert "TUNED: told k." in table.caption and "my.Net" not in table.caption
     assert "my.Net" in table.details and "[2,5]" in table.details
+
+
+def test_round_off_wins_no_table(study, report_on):
+    runs = study({"estimator": ["filtered_pca", "ridge"]}, samples=[50])
+    runs["test_loss"] = np.where(runs["estimator"] == "ridge", 0.3, 0.3 - 1e-15)
+    tables.build(report := report_on(runs.assign(fit_seconds=1.0)))
+    assert "FILTERED_PCA on 1 and RIDGE on 1" in report.answer
+    assert "lower on 0, the same on 1 and higher on 0" in report.answer
