@@ -10,7 +10,7 @@ import numpy as np
 from fpca.core.links.polynomial import Polynomial
 from fpca.estimators.refinement.dataset import Dataset
 from fpca.estimators.refinement.judge import Fit
-from fpca.estimators.refinement.tangent import Point, Tangent
+from fpca.estimators.refinement.tangent import Iterate, Tangent
 from fpca.numerics import parallel
 from fpca.numerics.types import Array
 
@@ -79,16 +79,16 @@ class Schedule:
         """The distance over which kinks are rounded, so that rows can cross them."""
         return min(_MOST_ROUNDING, self.width * math.sqrt(self.noise))
 
-    def decay(self, point: Point) -> float:
+    def decay(self, point: Iterate) -> float:
         """Return the weight decay, which is σ²·d unless the link needs large weights."""
         return self.noise * self.data.d * min(1, _USUAL_SIZE * len(point.V) / point.size)
 
-    def balanced(self, point: Point) -> Point:
+    def balanced(self, point: Iterate) -> Iterate:
         """Return the same function without idle directions, in the precision that σ² needs."""
         idle = float(np.clip(0.1 * math.sqrt(self.noise), *_IDLE))
         link, V = point.link.balanced(point.V, idle)
         X, dtype = (self.data.exact, float) if self.noise < _SINGLE else (self.data.X, np.float32)
-        return Point(V, link, np.ascontiguousarray(parallel.times(X, V.T).T, dtype))
+        return Iterate(V, link, np.ascontiguousarray(parallel.times(X, V.T).T, dtype))
 
     def after(self, residuals: Array, inflation: Array, caution: float) -> "Schedule":
         """Return the schedule after a step. σ² follows the `residuals` down, and never rests."""
@@ -102,7 +102,7 @@ class Schedule:
 
 def steps(data: Dataset, start: Fit, schedule: Schedule) -> Iterator[Fit]:
     """Yield the fit before each step, without end. The caller decides when to stop."""
-    point, tangent = Point(start.projection, start.trainable, np.empty(0)), None
+    point, tangent = Iterate(start.projection, start.trainable, np.empty(0)), None
     for step in itertools.count():
         if step % _BALANCE_EVERY == 0 or schedule.noise < _SINGLE:
             point = schedule.balanced(point)

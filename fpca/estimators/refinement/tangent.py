@@ -23,7 +23,7 @@ _STEP_SIZES = {1.0: 0.0, 0.4: 0.3, 0.15: 1.5}
 """The sizes of the line search, each with the caution that it asks of the next step."""
 
 
-class Point(NamedTuple):
+class Iterate(NamedTuple):
     """The function x ↦ link(V·x), with the coordinates z = V·x of the rows as columns."""
 
     V: Array
@@ -58,7 +58,12 @@ class Tangent:
     """
 
     def __init__(
-        self, data: Dataset, point: Point, rounding: float, decay: float, earlier: "Tangent | None"
+        self,
+        data: Dataset,
+        point: Iterate,
+        rounding: float,
+        decay: float,
+        earlier: "Tangent | None",
     ) -> None:
         self._data, self._point, self._rounding, self._decay = data, point, rounding, decay
         now = point.link.at(point.z, rounding)
@@ -92,7 +97,7 @@ class Tangent:
         unseen[kept] *= math.sqrt(max(factor, least / (np.mean(unseen[kept] ** 2) + 1e-300)))
         return Fit(V, link, unseen, self._outliers, freedom)
 
-    def step(self, damping: float) -> tuple[Point, Array, float]:
+    def step(self, damping: float) -> tuple[Iterate, Array, float]:
         """Return the next point, its residuals, and the caution that the line search asks for.
 
         The caution is 0 after a full step. If no size lowers the cost, the point stays.
@@ -100,7 +105,9 @@ class Tangent:
         point, r = self._point, self._residuals
         (dV, change, dz), cost = self._direction(damping), r @ r + self._decay * point.size
         for size, caution in _STEP_SIZES.items():
-            moved = Point(point.V + size * dV, point.link.moved(size * change), point.z + size * dz)
+            moved = Iterate(
+                point.V + size * dV, point.link.moved(size * change), point.z + size * dz
+            )
             new = (self._data.y - moved.link.at(moved.z, self._rounding).values) * ~self._outliers
             if new @ new + self._decay * moved.size < cost:
                 return moved, new, caution
