@@ -22,7 +22,7 @@ def main() -> None:
     chosen = list(cases(asked.half))[:: 5 if asked.quick else 1]
     with threadpool_limits(1):
         fits = pd.DataFrame([measure(case, FilteredPCA()) for case in chosen])
-    before = pd.read_csv(saved) if saved.exists() else fits
+    before = pd.read_csv(saved)
     if asked.save:
         fits.to_csv(saved, index=False, float_format="%.6g")
     print(compared(before, fits).to_string())
