@@ -21,7 +21,7 @@ from fpca.estimators.refinement.loop import MORE_ROWS, MOST_SLOPES, refine
 from fpca.estimators.refinement.result import Stage, finished, reported_loss
 from fpca.estimators.rounds.algorithm import Rounds, Rules, staged_rounds
 from fpca.estimators.rounds.detection import leading_directions
-from fpca.estimators.specimens import Fences, averaged
+from fpca.estimators.specimens import Intake
 from fpca.nets import FiniteNet, Fitted, Net
 from fpca.numerics import checks, parallel
 from fpca.numerics.cost import Cost
@@ -211,21 +211,8 @@ class FilteredPCA(Predicting, OnSource, Staged):
         return self.settings or self._defaults["settings"]
 
     def _rows(self, X: ArrayLike, y: ArrayLike) -> Rows:
-        """Return a row for each specimen. A second would pass for a fresh row in every test.
-
-        Refinement also leaves out the rows with a wrong input, unless they are most of the rows.
-        `_places_` gives the row that each of the user's became. Those left out come last.
-        """
-        rows, self._places_ = averaged(super()._rows(X, y))
-        if not self.refine:
-            return rows
-        fences = Fences.of(rows.X, rows.y)
-        out = fences.wrong(rows.X).any(axis=1)
-        if not 0 < out.mean() < 0.5 or not np.ptp(rows.y[~out]):
-            return rows
-        self._left_out_ = fences, rows.X[out], rows.y[out]
-        self._places_ = np.argsort(np.argsort(out, kind="stable"))[self._places_]
-        return Rows(rows.X[~out], rows.y[~out])
+        self._intake_, rows = Intake.of(super()._rows(X, y), screens=self.refine)
+        return rows
 
     def _checked(self, X: ArrayLike) -> Array:
         inputs = super()._checked(X)
@@ -302,12 +289,10 @@ class FilteredPCA(Predicting, OnSource, Staged):
     ) -> None:
         """Set the results. `wrong` holds the numbers of the distinct rows that were set aside."""
         self._keep_fit(link, found, self._spare(source, link, found, whitened), whitened)
-        if hasattr(self, "_left_out_"):
-            fences, X, y = self._left_out_
-            self._fences_ = fences.confirmed(X, y, self.predictor_.predict)
-            wrong = np.r_[wrong, source.n + np.flatnonzero(self._fences_.wrong(X).any(axis=1))]
         if isinstance(source, Rows):
-            self.outliers_ = np.isin(vars(self).get("_places_", np.arange(source.n)), wrong)
+            self.outliers_ = np.isin(np.arange(source.n), wrong)
+        if intake := vars(self).get("_intake_"):
+            self._fences_, self.outliers_ = intake.verdict(self.outliers_, self.predictor_.predict)
 
     def _spare(self, source: Source, link: Link, found: Subspace, whitened: bool) -> Array | None:
         """Return the likeliest further directions, if `n_components` asks for more than `found`."""

@@ -94,6 +94,52 @@ class Fences:
         return X
 
 
+@dataclass(frozen=True, eq=False)
+class Intake:
+    """What became of the user's rows on their way to a fit.
+
+    Parameters
+    ----------
+    places
+        The row that each of the user's became. Those that were left out come last.
+    fences, X, y
+        The fences, if any row was left out for lying beyond them, and those rows.
+    """
+
+    places: Array
+    fences: Fences | None
+    X: Array
+    y: Array
+
+    @classmethod
+    def of(cls, given: Rows, screens: bool) -> tuple["Intake", Rows]:
+        """Return the intake, and a row for each specimen, since a second would pass for fresh.
+
+        If it `screens`, the rows with a wrong input are left out, unless they are most of the rows.
+        """
+        rows, places = averaged(given)
+        if screens:
+            fences = Fences.of(rows.X, rows.y)
+            out = fences.wrong(rows.X).any(axis=1)
+            if 0 < out.mean() < 0.5 and np.ptp(rows.y[~out]):
+                places = np.argsort(np.argsort(out, kind="stable"))[places]
+                intake = cls(places, fences, rows.X[out], rows.y[out])
+                return intake, Rows(rows.X[~out], rows.y[~out])
+        return cls(places, None, np.empty(0), np.empty(0)), rows
+
+    def verdict(
+        self, set_aside: Array, predict: Callable[[Array], Array]
+    ) -> tuple[Fences | None, Array]:
+        """Return the fences that a fit confirms, and a mask of the user's rows that are wrong.
+
+        `set_aside` is the fit's own mask, on the rows that it learned from.
+        """
+        if self.fences is None:
+            return None, set_aside[self.places]
+        fences = self.fences.confirmed(self.X, self.y, predict)
+        return fences, np.r_[set_aside, fences.wrong(self.X).any(axis=1)][self.places]
+
+
 def _reach(distances: Array, y: Array) -> float:
     """Return the fence of a column whose entries lie at these `distances` from its median."""
     ordered = np.sort(distances)

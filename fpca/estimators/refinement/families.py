@@ -168,7 +168,7 @@ def refit(data: Dataset, fit: Fit, effort: float = 1) -> Fit:
     if fit.is_white:
         return descend(data, fit, fit.noise, min(fit.loss, data.options.low) / 2, True, effort)
     if isinstance(fit.link, KernelLink):
-        return tables.kernel(data, fit if fit.k < data.d else None)
+        return tables.kernel_along(data, fit) if fit.k < data.d else tables.kernel(data)
     return tables.ridge(data)
 
 

@@ -40,26 +40,28 @@ def ridge(data: Dataset) -> Fit:
     return replace(fit, is_supported=_beats_noise(fits[-1], data.rng, level))
 
 
-def kernel(data: Dataset, start: Fit | None = None) -> Fit:
-    """Return ridge regression with a kernel, on all columns or along the directions of `start`.
+def kernel(data: Dataset) -> Fit:
+    """Return ridge regression with a kernel on all columns."""
+    return _fitted(data, lambda Z, y: learned_kernel(Z, LinearRidge(Z, y)))
+
+
+def kernel_along(data: Dataset, start: Fit) -> Fit:
+    """Return ridge regression with a kernel along the directions of `start`.
 
     Those were learned from the same labels, and so flatter its residuals. On the same rows, its
     loss is therefore taken to be no less than that of `start`, and grows with their freedom.
     """
-    directions = start.projection if start else None
-    fit = _fitted(data, lambda Z, y: learned_kernel(Z, LinearRidge(Z, y)), directions)
-    if not start:
-        return fit
+    fit = kernel(replace(data, original=data.original @ start.projection.T))
     freedom = min(fit.k * max(data.d - fit.k, 0) / data.n, 0.5)
     loss = max(fit.loss, start.noise if len(start.residuals) == data.n else 0) / (1 - freedom) ** 2
     residuals = fit.residuals * math.sqrt(loss / (fit.loss + 1e-300))
-    return replace(fit, residuals=residuals, freedom=freedom)
+    projection = fit.projection @ start.projection
+    return replace(fit, projection=projection, residuals=residuals, freedom=freedom)
 
 
-def _fitted(data: Dataset, solver: Solver, directions: Array | None = None) -> Fit:
+def _fitted(data: Dataset, solver: Solver) -> Fit:
     """Apply the `solver` to the standardised columns, and return a fit on what its link reads."""
     Z = data.original[data.order].astype(float, copy=False)
-    Z = Z if directions is None else Z @ directions.T
     mean, span = Z.mean(axis=0), np.ptp(Z, axis=0)
     Z -= mean
     spread = np.sqrt(np.einsum("ij,ij->j", Z, Z) / len(Z))
@@ -79,20 +81,15 @@ def _fitted(data: Dataset, solver: Solver, directions: Array | None = None) -> F
     axes = axes[sizes >= 1e-10 * sizes[0]]
     projection = axes * scales
     link = link.after(axes.T, projection @ mean)
-    projection = projection if directions is None else projection @ directions
     return Fit(projection, link, residuals, outliers, is_white=False)
 
 
 def _beats_noise(linear: LinearRidge, rng: np.random.Generator, level: float) -> bool:
     """Test the linear fit against fits to permuted labels, which is exact for any law of x."""
     n, labels = len(linear.y), linear.y
-    if not np.ptp(labels):
-        return False
     count = min(max(_PERMUTED_LABELS // n, math.ceil(2 / level) - 1), _MOST_PERMUTATIONS)
-    own, as_good = linear.evidence(labels[None])[0], 0
-    for block in np.array_split(np.arange(count), min(count, 8 + count * n // _PERMUTED_LABELS)):
-        permuted = rng.permuted(np.tile(labels, (len(block), 1)), axis=1)
-        as_good += int(np.sum(linear.evidence(permuted) >= own - 1e-9))
-        if as_good >= max(1, math.floor(level * (count + 1))):
-            return False
-    return True
+    blocks = np.array_split(np.arange(count), min(count, 1 + count * n // _PERMUTED_LABELS))
+    permuted = (rng.permuted(np.tile(labels, (len(block), 1)), axis=1) for block in blocks)
+    own = linear.evidence(labels[None])[0]
+    beaten = sum(int(np.sum(linear.evidence(others) < own - 1e-9)) for others in permuted)
+    return count - beaten < max(1, math.floor(level * (count + 1)))
