@@ -8,7 +8,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fpca import FilteredPCA
+from fpca import FilteredPCA, baselines
 from fpca.core.links.leave_one_out import KernelRidge, Landmarks, LinearRidge
 from fpca.estimators.whitening.whiteness import has_gaussian_columns
 from fpca.tables.loading import table
@@ -173,3 +173,27 @@ def test_discrete_columns_do_not_pass_for_gaussian_once_they_are_mixed():
     X = rng.standard_normal((600, 6)) @ rng.standard_normal((6, 6)) * 1e9 + 3
     assert has_gaussian_columns(np.c_[X, np.ones(600)])
     assert not has_gaussian_columns(np.c_[X, rng.integers(2, size=600)])
+
+
+def test_a_kernel_that_is_lucky_on_sixteen_rows_does_not_displace_ridge():
+    """It is the best of a hundred kernels, so its leave-one-out loss flatters it."""
+    task, ratios = table(None, np.random.default_rng(0), "statsmodels:committee"), []
+    for seed in range(30):
+        test, train = np.split(np.random.default_rng(seed).permutation(20), [4])
+        ours, theirs = (
+            model.fit(task.X[train], task.y[train]).predict(task.X[test]) - task.y[test]
+            for model in (FilteredPCA(), baselines.Ridge())
+        )
+        ratios.append(ours @ ours / (theirs @ theirs))
+    assert max(ratios) < 1.5
+
+
+def test_a_kernel_still_learns_a_curve_from_fifteen_rows():
+    losses = []
+    for seed in range(11):
+        rng = np.random.default_rng(seed)
+        X = rng.uniform(-3, 3, (515, 1))
+        y = np.sin(1.5 * X[:, 0])
+        model = FilteredPCA().fit(X[:15], y[:15] + 0.1 * rng.standard_normal(15))
+        losses.append(1 - model.score(X[15:], y[15:]))
+    assert np.median(losses) < 0.2

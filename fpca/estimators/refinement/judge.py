@@ -19,6 +19,7 @@ from fpca.numerics.types import Array
 _UNTESTED_SHARE = 0.1  # of the level, for a fit that no test of dependence supports
 _SURE = 0.25
 _CUT_SHORT = 0.35  # the error in the logarithm of a low loss, at which descent stops by chance
+_KERNEL_ROWS = 3  # that a kernel needs for each column that it reads
 _TIE = 2  # over n, the gain of one more parameter that fits only noise (Akaike, 1974)
 
 
@@ -160,12 +161,15 @@ def _margin(data: Dataset, best: Fit, fit: Fit) -> float:
 
 
 def _doubt(data: Dataset, fit: Fit) -> float:
-    """Return how far the logarithm of a descended fit's loss may be too low, for want of rows.
+    """Return how far the logarithm of a fit's loss may be too low, for want of rows.
 
-    It is 1 where `spare_rows` are left beyond the fit's freedom, and soon vanishes with more. An
-    exact fit gains about 55 on any other, so it is believed from three spare rows on.
+    A descended fit and a kernel are each the best of many tries, which few rows flatter. The doubt
+    is 1 where the rows beyond the fit's freedom are as many as it needs, and soon vanishes with
+    more. An exact fit gains about 55 on any other, so it is believed from three spare rows on.
     """
-    return fit.is_descended * (data.settings.spare_rows / (data.n * (1 - fit.freedom))) ** 2
+    needed = data.settings.spare_rows * fit.is_descended
+    needed += _KERNEL_ROWS * fit.k * isinstance(fit.link, KernelLink)
+    return (needed / (data.n * (1 - fit.freedom))) ** 2
 
 
 def _paired(residuals: Array, others: Array, floor: float) -> tuple[float, float]:
