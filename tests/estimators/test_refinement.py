@@ -1,5 +1,6 @@
 """What refinement promises: exact fits, honest estimates of their loss, and no false directions."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,11 +15,13 @@ from fpca.data import LabelNoise, Stored
 from fpca.estimators.refinement import Settings, loop
 from fpca.estimators.refinement.dataset import Dataset, Options
 from fpca.estimators.refinement.descent import descend, until_stalled
+from fpca.estimators.refinement.families import refit
 from fpca.estimators.refinement.grow import Belief, directions_of_the_spread
 from fpca.estimators.refinement.judge import Fit
 from fpca.estimators.refinement.passing import with_harmonics
 from fpca.estimators.refinement.result import finished
 from fpca.estimators.refinement.screen import doubtful, trusting
+from fpca.estimators.refinement.shrink import _fewest_directions
 
 D = 30
 
@@ -240,7 +243,7 @@ def test_harmonics_do_not_stop_at_a_belief_that_is_falsely_sure():
     X, y = Stored(teacher, 30 * D).arrays()
     rows = Dataset.of(Rows(X, y), Options(Adaptive(), 2, True, 1e-9, 0.05, X[:0]), rng)
     rough = teacher.subspace.basis + 0.1 * rng.standard_normal((2, D))
-    assert with_harmonics(rows, Belief(rough, np.full(2, 1e-3), rows.y), 2).information > 0.2
+    assert with_harmonics(rows, Belief.of(rows, rough, 1 - 1e-3), 2).information > 0.2
 
 
 @pytest.mark.parametrize("attempts", [1, 3])
@@ -282,3 +285,21 @@ def test_a_relu_layer_on_plenty_of_rows_is_made_exact_before_another_family_has_
         model = FilteredPCA().fit(X, np.abs(X[:, 0]) - np.abs(X[:, 1]))
         exact += model.stages_[0].loss < 1e-20 and model.n_found_ == 2
     assert exact >= 7
+
+
+def test_a_nearly_exact_fit_is_trained_again_until_it_is_exact():
+    X = np.random.default_rng(0).standard_normal((200, 4))
+    rows = Dataset.of(Rows(X, X[:, 0]), Options(Adaptive(), 2, False, 1e-9, 0.05, X[:0]), None)
+    line, V = Polynomial.zero(1, 3).moved(np.array([0, 1, 1e-5, 0])), np.eye(4)[:1] + 1e-5
+    near = Fit(V, line, rows.y, np.zeros(200, bool)).on(rows)
+    assert refit(rows, replace(near, residuals=np.full(200, 1e-5))).loss < 1e-20
+
+
+def test_an_idle_direction_is_dropped_even_if_training_without_it_goes_astray():
+    X = np.random.default_rng(0).standard_normal((500, 4))
+    rows = Dataset.of(Rows(X, X[:, 0]), Options(Adaptive(), 2, False, 1e-9, 0.05, X[:0]), None)
+    line = Polynomial.zero(2, 1).moved(np.array([0, 1, 1e-4]))
+    full = Fit(np.eye(4)[:2], line, 0.1 * X[:, 3], np.zeros(500, bool))
+    found = _fewest_directions(rows, full, lambda _, fit: replace(fit, residuals=X[:, 2]))
+    assert found.k == 1
+    assert found.loss == pytest.approx(full.loss, rel=0.01)

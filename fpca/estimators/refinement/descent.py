@@ -21,7 +21,6 @@ _FASTEST_COOLING, _LAG = 0.3, 10  # the noise falls no faster, unless it is so m
 _IDLE = (1e-6, 1e-3)  # the bounds on how little the link may read a direction that it keeps
 _MOST_ROUNDING = 0.3  # a kink that is rounder is no longer told from a curve
 _SINGLE = 1e-9  # the noise below which single precision does not do
-_BALANCE_EVERY = 4  # steps
 _USUAL_SIZE = 8  # ‖V‖² + ‖θ‖² for each direction, beyond which the prior widens to fit the link
 
 
@@ -103,9 +102,8 @@ class Schedule:
 def steps(data: Dataset, start: Fit, schedule: Schedule) -> Iterator[Fit]:
     """Yield the fit before each step, without end. The caller decides when to stop."""
     point, tangent = Iterate(start.projection, start.trainable, np.empty(0)), None
-    for step in itertools.count():
-        if step % _BALANCE_EVERY == 0 or schedule.noise < _SINGLE:
-            point = schedule.balanced(point)
+    while True:
+        point = schedule.balanced(point)
         tangent = Tangent(data, point, schedule.rounding, schedule.decay(point), tangent)
         yield tangent.fit(schedule.least)
         point, residuals, caution = tangent.step(schedule.damping)

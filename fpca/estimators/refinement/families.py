@@ -18,7 +18,7 @@ from fpca.estimators.refinement import tables
 from fpca.estimators.refinement.dataset import Dataset
 from fpca.estimators.refinement.descent import descend
 from fpca.estimators.refinement.grow import Belief, grow
-from fpca.estimators.refinement.judge import Fit, judge
+from fpca.estimators.refinement.judge import Fit
 from fpca.estimators.refinement.passing import Untrained, with_harmonics, with_learned_link
 
 _NARROW = (14, 10, 6)  # with two hidden layers, descent stalls on many deep links
@@ -30,7 +30,6 @@ _LARGEST_RIDGE = 2000  # Gaussian rows; its time grows as their cube
 _SEEING = 0.4  # the information at which a mean is near, or is credited to any fit that has one
 _SHARP = 1.2  # that of a loss of 0.1, from which it is the shape of the link that holds a fit back
 _CHANCE_GAIN = 6  # times d/n, the most that a link gains on pure noise
-_WEAKEST_FIT = 0.9  # the highest loss worth a descent, where the directions have found something
 _FIRST_NOISE = 0.3  # from which a descent without message passing cools
 _SHARP_ERROR = 0.1  # of the binned channel's directions, from which a link can be fitted on them
 
@@ -79,13 +78,11 @@ class LinkFamily(Family):
         fit, found = with_learned_link(data, belief, self.untrained)
         if _is_hopeless(data, best, belief, found):
             return best, found
-        descended = descend(data, fit, found.loss, data.options.low)
-        # Only for two classes is the channel the true law, so that its own residuals are honest.
-        return (judge(data, descended, fit) if len(data.levels) == 2 else descended), found
+        return descend(data, fit, found.loss, data.options.low), found
 
     def _by_descent_alone(self, data: Dataset, best: Fit, belief: Belief) -> Fit:
         if best.is_descended:
-            belief = Belief(best.projection, np.zeros(best.k), best.residuals)
+            belief = replace(Belief.of(data, best.projection, 1), residuals=best.residuals)
         k = min(len(belief.errors) + data.settings.spares, data.most)
         V, link = grow(data, belief, k).projection, self.untrained(k, data)
         start = replace(best, projection=V, link=link)
@@ -116,8 +113,7 @@ class HarmonicFamily(Family):
 
     def fit(self, data: Dataset, best: Fit, belief: Belief) -> tuple[Fit, Belief]:
         found = with_harmonics(data, belief, self.k)
-        is_blind = found.information < data.settings.blind_information
-        if is_blind or found.errors.max() >= _SHARP_ERROR:
+        if found.errors.max() >= _SHARP_ERROR:
             return best, found
         fit, later = LinkFamily(self.name, _spokes).fit(data.with_at_most(self.k), best, found)
         return fit, max(found, later, key=lambda one: one.information)
@@ -148,25 +144,25 @@ class KernelFamily(Family):
 def _is_hopeless(data: Dataset, best: Fit, known: Belief, found: Belief) -> bool:
     """Return whether descent from the state `found` is not worth its time.
 
-    It is not if that state does no better than chance, or is far behind both the `best` fit and
-    the belief `known`. On plenty of rows, message passing ends before a slow link has caught up.
+    It is not if nothing is known and that state does no better than chance, or if it is far behind
+    both the `best` fit and the belief `known`. On plenty of rows, message passing ends before a
+    slow link has caught up.
     """
     settings, information = data.settings, max(found.information, known.information)
     # Under much noise, a loss just below 1 can still be more than chance gives.
     chance = 1 - _CHANCE_GAIN * (data.d + settings.spare_rows) / data.n
-    if information > settings.blind_information:
-        # A few rare labels can hold nearly all the variance of a link that is otherwise known.
-        chance = math.inf if found.information > _SHARP else max(chance, _WEAKEST_FIT)
+    is_idle = information <= settings.blind_information and found.loss >= chance
     is_behind = found.information < known.information and not data.is_plenty
-    return not found.loss < chance or (is_behind and found.loss > settings.promising * best.loss)
+    is_outdone = is_behind and found.loss > settings.promising * best.loss
+    return is_idle or is_outdone or not math.isfinite(found.loss)
 
 
-def refit(data: Dataset, fit: Fit, effort: float = 1) -> Fit:
-    """Train a fit again, from its own directions and link, on these rows."""
+def refit(data: Dataset, fit: Fit, effort: float = 1, low: float = 0) -> Fit:
+    """Train a fit again on these rows, until it is exact, stalls or has a `low` loss."""
     if not fit.k:
         return replace(Fit.mean(data, fit.on(data).outliers), is_supported=fit.is_supported)
     if fit.is_white:
-        return descend(data, fit, fit.noise, min(fit.loss, data.options.low) / 2, True, effort)
+        return descend(data, fit, fit.noise, max(low, data.floor), True, effort)
     if isinstance(fit.link, KernelLink):
         return tables.kernel_along(data, fit) if fit.k < data.d else tables.kernel(data)
     return tables.ridge(data)
@@ -183,9 +179,6 @@ def _homogeneous(k: int, data: Dataset) -> Network:
 def _spokes(k: int, data: Dataset) -> Network:
     """Return a wide ReLU layer of steep units through the origin, for a link of many kinks."""
     units = data.rng.standard_normal((_SPOKES, k))
-    if k == 2:
-        angles = np.arange(_SPOKES) * np.pi * (1 + 1 / _SPOKES)
-        units = np.c_[np.cos(angles), np.sin(angles)]
     units *= _SPOKE_SLOPE / np.linalg.norm(units, axis=1, keepdims=True)
     return Network([units, np.zeros(_SPOKES)])
 

@@ -36,7 +36,7 @@ class Belief:
     residuals
         Each label, less its mean given this state.
     means
-        Each training row's expected z according to the other rows, if that is known.
+        Each training row's expected z according to the other rows.
     information
         The log-likelihood of a label given its mean, less that given nothing.
     loss
@@ -46,15 +46,15 @@ class Belief:
     projection: Array
     errors: Array
     residuals: Array
-    means: Array | None = None
+    means: Array
     information: float = 0.0
     loss: float = 1.0
 
     @classmethod
-    def rough(cls, directions: Array, residuals: Array) -> "Belief":
-        """Return the belief that suits the leading `directions` of a filtered moment."""
-        errors = np.full(len(directions), 1 - _FIRST_OVERLAP)
-        return cls(_FIRST_OVERLAP**0.5 * directions, errors, residuals)
+    def of(cls, data: Dataset, directions: Array, overlap: float = _FIRST_OVERLAP) -> "Belief":
+        """Return the belief in `directions` that have this square `overlap` with the true ones."""
+        projection, errors = overlap**0.5 * directions, np.full(len(directions), 1 - overlap)
+        return cls(projection, errors, data.y, parallel.times(data.X, projection.T))
 
     @property
     def active(self) -> int:
@@ -71,13 +71,12 @@ def grow(data: Dataset, belief: Belief, count: int) -> Belief:
         found = data.detect(belief.residuals, belief.projection, _ANY_LEVEL)
         return _extended(data, belief, found.directions(missing))
     projection, errors = belief.projection[:count], belief.errors[:count]
-    means = None if belief.means is None else belief.means[:, :count]
-    return replace(belief, projection=projection, errors=errors, means=means)
+    return replace(belief, projection=projection, errors=errors, means=belief.means[:, :count])
 
 
 def better_belief(data: Dataset, old: Belief, new: Belief) -> Belief:
     """Return the belief that holds more information, with any firm direction that it has lost."""
-    if new.information <= max(old.information, data.settings.blind_information):
+    if new.information <= old.information:
         return old
     lost = outside(data.options.firm, new.projection[: new.active])
     return _extended(data, grow(data, new, new.active), lost) if len(lost) else new
@@ -92,10 +91,8 @@ def leaves_noise(data: Dataset, fit: Fit) -> bool:
     ratio = settings.plenty_ratio if len(data.levels) == 2 else settings.noise_ratio
     if not fit.is_white or not fit.is_sure or data.n < ratio * data.d:
         return False
-    rows, edge = (
-        np.flatnonzero(~fit.outliers[: settings.search_rows]),
-        -special.ndtri(settings.test_level),
-    )
+    rows = np.flatnonzero(~fit.outliers[: settings.search_rows])
+    edge = -special.ndtri(settings.test_level)
     residuals = fit.residuals[rows] / math.sqrt(np.mean(fit.residuals[rows] ** 2) + data.floor)
     if np.mean(residuals**4) > _KURTOSIS + edge * math.sqrt(24 / len(rows)):
         return False
@@ -156,10 +153,7 @@ def outside(directions: Array, known: Array) -> Array:
 
 
 def _extended(data: Dataset, belief: Belief, directions: Array) -> Belief:
-    new, means = Belief.rough(directions, belief.residuals), belief.means
-    means = None if means is None else np.c_[means, parallel.times(data.X, new.projection.T)]
-    projection, errors = (
-        np.vstack([belief.projection, new.projection]),
-        np.r_[belief.errors, new.errors],
-    )
+    new = Belief.of(data, directions)
+    projection = np.vstack([belief.projection, new.projection])
+    errors, means = np.r_[belief.errors, new.errors], np.c_[belief.means, new.means]
     return replace(belief, projection=projection, errors=errors, means=means)

@@ -50,7 +50,7 @@ def search(data: Dataset, best: Fit, belief: Belief) -> Generator[Step, None, Fi
             break
         families = [family for family in families if family.is_random]
         guess = Subspace.random(1, data.d, data.rng).basis
-        belief = Belief.rough(np.vstack([data.options.firm, guess]), data.y)
+        belief = Belief.of(data, np.vstack([data.options.firm, guess]))
     return best
 
 
@@ -76,7 +76,7 @@ def refine(data: Dataset, start: Array) -> Iterator[Step]:
     directions, few = _first_directions(data, start, outliers), data.settings.rows(data.d)
     for count in (few, MORE_ROWS * few):
         part = data.first(count)
-        best = yield from search(part, best.on(part), Belief.rough(directions, part.y))
+        best = yield from search(part, best.on(part), Belief.of(part, directions))
         best = _polished(data, best)
         yield "polish", data, best
         if data.n < 2 * count or best.loss <= data.options.low or not best.is_white:
@@ -108,10 +108,10 @@ def _first_directions(data: Dataset, start: Array, outliers: Array) -> Array:
 def _polished(data: Dataset, fit: Fit) -> Fit:
     """Return the fit on all rows, after it has trained on as many as memory allows."""
     has_more_rows = data.n > len(fit.residuals)
-    whole = screened(data, fit.on(data)) if has_more_rows else fit
-    is_done = whole.loss <= (data.floor if has_more_rows else data.options.low)
+    whole = screened(data, fit.on(data))
+    is_done = whole.loss <= data.floor or (whole.loss <= data.options.low and not has_more_rows)
     if is_done or not (has_more_rows or fit.is_descended):
         return whole
     part = trusting(data, whole).first(MOST_SLOPES // len(getattr(fit.link, "parameters", [0])))
-    again = screened(data, refit(part, fit, _EFFORT[has_more_rows]).on(data))
-    return judge(data, whole, again)
+    again = refit(part, fit, _EFFORT[has_more_rows], min(fit.loss, data.options.low) / 2)
+    return judge(data, whole, screened(data, again.on(data)))

@@ -26,7 +26,7 @@ Untrained: TypeAlias = Callable[[int, Dataset], Trainable]
 
 _MOST_STEPS = 300
 _LEAST_PATIENCE = 0.15  # the share of the setting that is left where rows are plenty
-_RESOLVED, _NEARLY = 0.01, 0.1  # the errors at which the binned channel ends, and hurries
+_RESOLVED = 0.01  # the error at which the binned channel ends
 _SPARE_RATIO = (1.3, 4)  # rows for each unknown: from the first, each more asks for faster progress
 _IN_USE = 0.5  # the error below which the last spare direction is no longer spare
 _LEAST_GAIN, _LEAST_BINNED_GAIN = 0.02, 0.005  # in information, for a step to count as progress
@@ -35,31 +35,26 @@ _BEHIND, _HURRY = 0.1, 5  # a run that trails by this information has a fifth of
 
 
 def with_learned_link(data: Dataset, known: Belief, untrained: Untrained) -> tuple[Fit, Belief]:
-    """Pass messages while a new link learns, and return the best state with its fit.
+    """Pass messages while a new link learns, and return a start for descent and the best state.
 
     When every direction has become active, the run starts again with spare ones.
     """
     belief, settings, is_full = known, data.settings, True
     while is_full:
-        is_blind = belief.information < settings.blind_information
-        k = min(belief.active + settings.spares + is_blind, data.most)
+        k = min(belief.active + settings.spares, data.most)
         start, scarcity = grow(data, belief, k), min(1, 2 * k * data.d / data.n)
         channel = _channel(data, untrained(k, data))
         patience = round(settings.patience * (_LEAST_PATIENCE + (1 - _LEAST_PATIENCE) * scarcity))
         for belief, axes in _records(  # noqa: B007
             data, channel, start, patience, _LEAST_GAIN, known.information
         ):
-            link, rounding, variances = channel.link, channel.rounding, channel.variances
+            link, variances = channel.link, channel.variances
             belief = replace(belief, residuals=channel.residuals)
             is_full = belief.errors[-1] < _IN_USE and k < data.most
             if is_full or channel.loss < settings.sharp_loss / scarcity**2:
                 break
-    assert belief.means is not None
-    # The fit has sharp kinks and no idle directions, so it differs a little from the channel.
-    sharp, means = link.after(axes[:, : belief.active]), belief.means.T
-    change = link.at(axes @ means, rounding).values - sharp.at(means[: belief.active]).values
-    outliers = doubtful(data, belief.residuals, variances)
-    fit = Fit(belief.projection[: belief.active], sharp, belief.residuals + change, outliers)
+    count, outliers = belief.active, doubtful(data, belief.residuals, variances)
+    fit = Fit(belief.projection[:count], link.after(axes[:, :count]), belief.residuals, outliers)
     return fit, replace(belief, loss=float(np.mean(belief.residuals[~outliers] ** 2)))
 
 
@@ -69,7 +64,7 @@ def with_harmonics(data: Dataset, known: Belief, k: int) -> Belief:
     It takes the `known` directions as rough, since a link that misses the mean is too sure of them.
     """
     directions = np.linalg.qr(known.projection.T)[0].T
-    belief = grow(data, Belief.rough(directions, data.y), k)
+    belief = grow(data, Belief.of(data, directions), k)
     channel = Binned(data.y, k, data.rng, doubtful(data, data.y))
     patience = round(_BINNED_PATIENCE * data.settings.patience)
     records = _records(data, channel, belief, patience, _LEAST_BINNED_GAIN)
@@ -98,7 +93,7 @@ def _records(
         data.X, channel, start.projection, covariance, measured_prior, means=start.means
     )
     best = mark = -math.inf
-    hurried = max(patience, data.settings.patience) // _HURRY
+    hurried = min(patience, max(patience, data.settings.patience) // _HURRY)
     last = settled = math.ceil(data.settings.settling * min(1, 4 * k / ratio))
     with contextlib.suppress(np.linalg.LinAlgError):  # a run that diverges ends at its best state
         for index, state in enumerate(itertools.islice(states, _MOST_STEPS)):
@@ -112,8 +107,5 @@ def _records(
             plenty = min(max(ratio / (k - unknown + 1) - _SPARE_RATIO[0], 0), _SPARE_RATIO[1])
             if index >= settled and information > mark + step * (1 + information * plenty):
                 mark, last = information, index
-            is_hurried = information < rival - _BEHIND or (
-                isinstance(channel, Binned) and unknown < _NEARLY * k
-            )
-            if index >= last + (min(patience, hurried) if is_hurried else patience):
+            if index >= last + (hurried if information < rival - _BEHIND else patience):
                 return

@@ -21,11 +21,9 @@ from fpca.numerics.types import Array
 
 _ROWS = 2048  # on which candidates are screened
 _TRIES = 3  # layers from which to descend
-_REPLACEABLE = 30  # times the loss that its freedom costs, a direction's effect may be an overfit
 _IDLE = 0.1  # the share of the loss below which the effects of several directions go at once
 _SLACK = 3  # a smaller link may miss the present directions by this many times their own error
 _COOLER = 0.3  # a smaller link starts at this share of the noise, since it leaves less
-_SMALL = 0.1  # the freedom of a link with nothing left to merge
 _MOST_TERMS = {4: 350, 8: 70}  # of a polynomial, up to each degree; each term needs three rows
 _LINK_STEPS, _LINK_PRECISION, _LINK_ROUNDING = 3, 1e-4, 0.02  # of kinks on fixed directions
 _KINK_LEVEL = 0.05  # a false further direction only costs one descent
@@ -51,9 +49,10 @@ def _fewest_directions(data: Dataset, full: Fit, refit: Refit) -> Fit:
     while fit.k > 1:
         fit, effects = on_principal_axes(data, fit)
         bar = max(effects[1:].min(), fit.loss * min(cost, _IDLE))
-        if bar > _REPLACEABLE * fit.loss * max(fit.freedom, cost) + data.floor:
-            break
-        fewer = refit(data, _along(fit, np.r_[True, effects[1:] > bar]))
+        cut = _along(fit, np.r_[True, effects[1:] > bar])
+        # Training can lead a deep link astray, so the cut link also competes as it is.
+        lost = fit.link(fit.coordinates(data)) - cut.link(cut.coordinates(data))
+        fewer = judge(data, refit(data, cut), replace(cut, residuals=fit.residuals + lost))
         if judge(data, full, fewer) is full:
             break
         fit = fewer
@@ -97,8 +96,7 @@ def _smallest_link(data: Dataset, fit: Fit) -> Fit:
     bar = _loss(fit.trainable, z, y) + slack
     for link in itertools.chain(_polynomials(z, y, bar), _merged(fit, z, y, bar)):
         smaller.append(small := _descended(data, replace(fit, link=link)))
-        is_noisy = small.freedom < _SMALL and data.options.low < small.loss <= fit.loss
-        if small.loss <= data.floor or is_noisy:
+        if small.loss <= data.floor:
             break
     return functools.reduce(functools.partial(judge, data), [*smaller, fit])
 
