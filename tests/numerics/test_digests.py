@@ -50,12 +50,13 @@ def test_all_the_code_that_a_fit_runs_is_in_the_digest(is_changed_by, tmp_path, 
         "teacher=table teacher.path=table.csv teacher.target=y estimator=kernel",
     ):
         (planned,) = cells.distinct(request.read(None, [*line.split(), "d=2"], [], sweep=False))
-        sys.setprofile(lambda frame, *_: ran.add(Path(frame.f_code.co_filename)))
+        sys.setprofile(lambda frame, *_: ran.add(frame.f_code.co_filename))
         try:
             fitting.run(Components(planned.spec, line), 60)
         finally:
             sys.setprofile(None)
-    own = {one.relative_to(digests.PACKAGE) for one in ran if one.is_relative_to(digests.PACKAGE)}
+    inside = [one for one in map(Path, ran) if one.is_relative_to(digests.PACKAGE)]
+    own = {one.relative_to(digests.PACKAGE) for one in inside}
     assert {"core", "data", "estimators", "tables", "theory"} <= {one.parts[0] for one in own}
     left_out = {str(one) for one in own if not is_changed_by(one, lambda text: text + "x = 1")}
     assert not left_out
