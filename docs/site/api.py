@@ -38,7 +38,10 @@ PUBLIC: dict[str, list[str]] = {
 }
 """The public modules, each with the classes from elsewhere that its callers are handed."""
 
-_SECTIONS = Config(napoleon_custom_sections=[("Attributes", "params_style")])
+_SECTIONS = Config(
+    napoleon_custom_sections=[("Attributes", "params_style")],
+    napoleon_use_param=False,  # which would repeat the text that several parameters share
+)
 _LOG = logging.getLogger(__name__)
 
 

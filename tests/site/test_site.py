@@ -65,6 +65,8 @@ def test_the_whole_site_builds_and_is_searched_from_a_file(tmp_path):
     command = [sys.executable, "-m", "docs.site", "--quick", "--out", tmp_path]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    reference = (tmp_path / "site/reference/fpca.html").read_text("utf-8")
+    assert "<strong>messages, growth</strong>" in reference  # their shared text stands once
     if not BROWSER:
         pytest.skip("needs Chromium")
     with sync_playwright() as playwright:
