@@ -303,3 +303,9 @@ def test_an_idle_direction_is_dropped_even_if_training_without_it_goes_astray():
     found = _fewest_directions(rows, full, lambda _, fit: replace(fit, residuals=X[:, 2]))
     assert found.k == 1
     assert found.loss == pytest.approx(full.loss, rel=0.01)
+
+
+def test_a_kernel_learns_a_ripple_on_few_gaussian_columns():
+    X = np.random.default_rng(0).standard_normal((2000, 3))
+    y = np.sin(4 * X[:, 0]) * np.sin(4 * X[:, 1])
+    assert FilteredPCA().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.5

@@ -17,7 +17,6 @@ from fpca.numerics.types import Array
 _MOST_STEPS = 80
 _MOST_FREEDOM = 0.93  # nearer to interpolation, the leverages are too rough to judge a fit
 _RELAXING = 3  # a full step divides the damping by this
-_FASTEST_COOLING, _LAG = 0.3, 10  # the noise falls no faster, unless it is so many times too high
 _IDLE = (1e-6, 1e-3)  # the bounds on how little the link may read a direction that it keeps
 _MOST_ROUNDING = 0.3  # a kink that is rounder is no longer told from a curve
 _SINGLE = 1e-9  # the noise below which single precision does not do
@@ -94,8 +93,7 @@ class Schedule:
         rise = caution * self.data.d * max(self.noise, float(np.mean(residuals**2)))
         damping = self.damping + rise if rise else self.damping / _RELAXING
         seen = float(np.mean(residuals**2 * inflation))
-        cooled = max(seen, min(_FASTEST_COOLING * self.noise, _LAG * seen))
-        noise = min(cooled, self.data.settings.cooling * self.noise) + 1e-30
+        noise = min(seen, self.data.settings.cooling * self.noise) + 1e-30
         return replace(self, noise=max(noise, self.least), damping=damping)
 
 

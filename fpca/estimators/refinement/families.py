@@ -23,8 +23,7 @@ from fpca.estimators.refinement.passing import Untrained, with_harmonics, with_l
 
 _NARROW = (14, 10, 6)  # with two hidden layers, descent stalls on many deep links
 _SPOKES, _SPOKE_SLOPE = 48, 6.0  # enough to put a unit near each kink of a fan of order 16
-_POLYNOMIALS = {3: (500, 0.1), 4: (500, 2)} | dict.fromkeys(range(5, 9), (70, 6))
-"""For each degree above 2, the most terms, and the rows that each term needs."""
+_MOST_TERMS, _ROWS_PER_TERM = 500, {3: 0.1, 4: 2}  # of a polynomial, for each degree above 2
 _KERNEL_COLUMNS = 16  # on more Gaussian columns, a kernel finds nothing that the others miss
 _LARGEST_RIDGE = 2000  # Gaussian rows; its time grows as their cube
 _SEEING = 0.4  # the information at which a mean is near, or is credited to any fit that has one
@@ -187,8 +186,8 @@ def _polynomial(k: int, data: Dataset) -> Polynomial:
     """Return a polynomial of the highest degree that the rows can fit at a fair cost."""
     fitting = (
         degree
-        for degree, (terms, rows) in _POLYNOMIALS.items()
-        if math.comb(k + degree, k) <= min(terms, data.n / rows)
+        for degree, rows in _ROWS_PER_TERM.items()
+        if math.comb(k + degree, k) <= min(_MOST_TERMS, data.n / rows)
     )
     return Polynomial.zero(k, max(fitting, default=2))
 

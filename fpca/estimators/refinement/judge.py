@@ -20,7 +20,6 @@ _UNTESTED_SHARE = 0.1  # of the level, for a fit that no test of dependence supp
 _SURE = 0.25
 _CUT_SHORT = 0.35  # the error in the logarithm of a low loss, at which descent stops by chance
 _KERNEL_ROWS = 3  # that a kernel needs for each column that it reads
-_TIE = 2  # over n, the gain of one more parameter that fits only noise (Akaike, 1974)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +135,7 @@ def judge(data: Dataset, best: Fit, fit: Fit) -> Fit:
     error += _CUT_SHORT * (max(best.loss, fit.loss) <= data.options.low)
     ours, theirs = _rank(data, fit), _rank(data, best)
     needed = ((ours > theirs) - (ours < theirs)) * _margin(data, best, fit) * error
-    return fit if gain > needed + _TIE / data.n else best
+    return fit if gain > needed else best
 
 
 def _rank(data: Dataset, fit: Fit) -> tuple[bool, int]:

@@ -94,7 +94,7 @@ def _records(
     )
     best = mark = -math.inf
     hurried = min(patience, max(patience, data.settings.patience) // _HURRY)
-    last = settled = math.ceil(data.settings.settling * min(1, 4 * k / ratio))
+    last = settled = data.settings.settling
     with contextlib.suppress(np.linalg.LinAlgError):  # a run that diverges ends at its best state
         for index, state in enumerate(itertools.islice(states, _MOST_STEPS)):
             information, unknown = state.posterior.log_likelihood, state.covariance.trace()

@@ -47,7 +47,7 @@ class Settings:
     patience: int = 25
     """Steps of message passing without a gain, where rows are scarce. Escapes come slowly there."""
     settling: int = 6
-    """Steps for which a row's prior still remembers its own label, where rows are scarce."""
+    """Steps for which a row's prior still remembers its own label."""
     sharp_loss: float = 1e-3
     """The loss at which descent takes over. From a higher one it often misses a unit."""
 

@@ -22,10 +22,8 @@ from fpca.numerics.types import Array
 _ROWS = 2048  # on which candidates are screened
 _TRIES = 3  # layers from which to descend
 _IDLE = 0.1  # the share of the loss below which the effects of several directions go at once
-_SLACK = 3  # a smaller link may miss the present directions by this many times their own error
-_COOLER = 0.3  # a smaller link starts at this share of the noise, since it leaves less
 _MOST_TERMS = {4: 350, 8: 70}  # of a polynomial, up to each degree; each term needs three rows
-_LINK_STEPS, _LINK_PRECISION, _LINK_ROUNDING = 3, 1e-4, 0.02  # of kinks on fixed directions
+_LINK_STEPS, _LINK_PRECISION = 3, 1e-4  # of kinks on fixed directions
 _KINK_LEVEL = 0.05  # a false further direction only costs one descent
 
 
@@ -92,7 +90,7 @@ def _smallest_link(data: Dataset, fit: Fit) -> Fit:
     """Descend from the smallest links whose loss on the present directions is near the fit's."""
     fit = on_principal_axes(data, fit)[0]
     (z, y), smaller = _pairs(data, fit), []
-    slack = _SLACK * fit.loss * (fit.freedom + 0.01) + data.least_noise(fit.k) + 1e-13
+    slack = fit.loss * (fit.freedom + 0.01) + data.least_noise(fit.k) + 1e-13
     bar = _loss(fit.trainable, z, y) + slack
     for link in itertools.chain(_polynomials(z, y, bar), _merged(fit, z, y, bar)):
         smaller.append(small := _descended(data, replace(fit, link=link)))
@@ -125,10 +123,10 @@ def _merged(fit: Fit, z: Array, y: Array, bar: float) -> Iterator[Trainable]:
     units, weights = units[crossed], weights[crossed]
     while len(units):
         kinks: Trainable = Kinks.fitted(units, z, y)
-        if (loss := _loss(kinks, z, y)) > bar / _SLACK:
+        if (loss := _loss(kinks, z, y)) > bar:
             kinks = _trained(kinks, z, y)
             (units, weights), loss = kinks_of(kinks), _loss(kinks, z, y)
-        if loss > _SLACK * bar and found:
+        if loss > bar and found:
             break
         found.append((kinks, loss))
         units, weights = one_fewer(units, weights)
@@ -160,17 +158,14 @@ def _pull(data: Dataset, fit: Fit, units: Array) -> Array:
 
 
 def _descended(data: Dataset, fit: Fit) -> Fit:
-    return descend(data, fit, _COOLER * fit.noise, data.floor, near=True)
+    return descend(data, fit, fit.noise, data.floor, near=True)
 
 
 def _trained(link: Trainable, z: Array, y: Array) -> Trainable:
     """Return the link after a few steps on the fixed columns z."""
-    regression, rounding = (
-        Regression(link, _LINK_PRECISION * len(y)),
-        min(_LINK_ROUNDING, _loss(link, z, y) ** 0.5),
-    )
+    regression = Regression(link, _LINK_PRECISION * len(y))
     for _ in range(_LINK_STEPS):
-        regression.step(z, y, np.ones(len(y)), rounding)
+        regression.step(z, y, np.ones(len(y)), 0)
     return regression.link
 
 
