@@ -19,5 +19,5 @@ def build(report: Report) -> None:
     missed = report.runs[~success.met(report.runs)]
     report.answer = f"{len(report.runs) - len(missed)} of {len(report.runs)} fits reach {success}."
     if len(missed):
-        counts = [f"{count} on {name}" for name, count in missed["target"].value_counts().items()]
-        report.answer += f" The others are {text.listed(counts)}."
+        counts = [f"{name} ({count})" for name, count in missed["target"].value_counts().items()]
+        report.answer += f" The misses are on {text.listed(counts)}."
