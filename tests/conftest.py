@@ -1,5 +1,6 @@
 """Fixtures that run the `fpca` command in a folder of its own."""
 
+import gc
 import os
 import shutil
 import sys
@@ -12,6 +13,9 @@ import pytest
 
 from fpca.store import open_store
 from tests.support.commands import Lab
+
+# Each full collection walks all the imported libraries, which takes a tenth of the tests' time.
+gc.set_threshold(*gc.get_threshold()[:2], 500)
 
 
 @pytest.fixture(scope="session")
