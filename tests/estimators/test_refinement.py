@@ -309,3 +309,12 @@ def test_a_kernel_learns_a_ripple_on_few_gaussian_columns():
     X = np.random.default_rng(0).standard_normal((2000, 3))
     y = np.sin(4 * X[:, 0]) * np.sin(4 * X[:, 1])
     assert FilteredPCA().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.5
+
+
+def test_no_training_is_spent_on_dropping_a_direction_that_the_link_plainly_needs():
+    X = np.random.default_rng(0).standard_normal((500, 4))
+    rows = Dataset.of(Rows(X, X[:, 0]), Options(Adaptive(), 2, False, 1e-9, 0.05, X[:0]), None)
+    bowl = Polynomial.zero(2, 2).moved(np.ones(6))
+    full, trained = Fit(np.eye(4)[:2], bowl, 0.1 * X[:, 3], np.zeros(500, bool)), []
+    found = _fewest_directions(rows, full, lambda _, fit: trained.append(fit) or fit.on(rows))
+    assert (found.k, trained) == (2, [])

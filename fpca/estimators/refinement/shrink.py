@@ -21,6 +21,7 @@ from fpca.numerics.types import Array
 
 _ROWS = 2048  # on which candidates are screened
 _TRIES = 3  # layers from which to descend
+_REPLACEABLE = 30  # times the loss that its freedom costs, a direction's effect may be an overfit
 _IDLE = 0.1  # the share of the loss below which the effects of several directions go at once
 _MOST_TERMS = {4: 350, 8: 70}  # of a polynomial, up to each degree; each term needs three rows
 _LINK_STEPS, _LINK_PRECISION = 3, 1e-4  # of kinks on fixed directions
@@ -47,6 +48,8 @@ def _fewest_directions(data: Dataset, full: Fit, refit: Refit) -> Fit:
     while fit.k > 1:
         fit, effects = on_principal_axes(data, fit)
         bar = max(effects[1:].min(), fit.loss * min(cost, _IDLE))
+        if bar > _REPLACEABLE * fit.loss * max(fit.freedom, cost) + data.floor:
+            break
         cut = _along(fit, np.r_[True, effects[1:] > bar])
         # Training can lead a deep link astray, so the cut link also competes as it is.
         lost = fit.link(fit.coordinates(data)) - cut.link(cut.coordinates(data))
