@@ -8,7 +8,8 @@ import signal
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import chdir, suppress
+from multiprocessing import forkserver
 from pathlib import Path
 
 import pandas as pd
@@ -66,6 +67,8 @@ class Command:
         for name in ("out", "err"):
             (self._logs / name).touch()
         arguments = shlex.split(line), folder, dict(os.environ) | environment, self._logs
+        with chdir(ROOT):  # from elsewhere, the server finds no preload and says nothing
+            forkserver.ensure_running()
         self.process = FORKS.Process(target=_main, args=arguments)
         self.process.start()
 
