@@ -1,6 +1,8 @@
 """The filtered moment M_h = mean of h(residual)·(xxᵀ − I), off the subspace found so far."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas
@@ -76,14 +78,20 @@ class ImplicitMoment:
 
     def reduction(self) -> Lanczos:
         """Return a tridiagonal form of the moment, of which no step has been taken yet."""
+        return Lanczos(lambda vector: products([self], [vector])[0], self.subspace)
+
+    @cached_property
+    def _scaled(self) -> tuple[Array, float]:
         size = float(np.abs(self.row_weights).max()) or 1.0  # float32 could not hold every scale
-        shares, mean = (self.row_weights / size).astype(self.X.dtype), self.weights.mean
+        return (self.row_weights / size).astype(self.X.dtype), size / len(self.X)
 
-        def multiply(vector: Array) -> Array:
-            total = parallel.scatter_times(self.X, shares, vector).astype(float)
-            return total * (size / len(self.X)) - mean * vector
 
-        return Lanczos(multiply, self.subspace)
+def products(moments: Sequence[ImplicitMoment], vectors: Sequence[Array]) -> list[Array]:
+    """Return each of the `moments` times its vector, from one reading of the X that they share."""
+    shares, sizes = zip(*(moment._scaled for moment in moments), strict=True)
+    totals = parallel.scatter_times(moments[0].X, np.array(shares), np.array(vectors)).astype(float)
+    parts = zip(moments, vectors, totals, sizes, strict=True)
+    return [total * size - moment.weights.mean * vector for moment, vector, total, size in parts]
 
 
 def add_outer_products(total: Array, X: Array, weights: Array) -> None:

@@ -1,7 +1,7 @@
 """The spectrum of a filtered moment, judged against its noise edge."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import tee
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy import linalg
 from scipy.linalg import lapack
 
 from fpca.core.edge import Edge, permutation_edge, upper_edge
-from fpca.core.moment import ImplicitMoment, Moment
+from fpca.core.moment import ImplicitMoment, Moment, products
 from fpca.core.tridiagonal import Lanczos
 from fpca.numerics.types import Array
 
@@ -35,9 +35,8 @@ class Spectrum:
         The probability that noise passes an edge.
     top_only
         Whether to ignore the lower end, and spend the whole level on the upper one.
-    rival
-        A significance that another moment has. Of an `ImplicitMoment` that clearly falls short of
-        it, the ends are found only roughly.
+    waits
+        Whether the eigenvalues are left for `together` to find.
 
     Attributes
     ----------
@@ -54,7 +53,7 @@ class Spectrum:
         moment: Moment | ImplicitMoment,
         level: float,
         top_only: bool = False,
-        rival: float = -math.inf,
+        waits: bool = False,
     ) -> None:
         self.moment, self._top_only = moment, top_only
         self._d = moment.subspace.basis.shape[1] - moment.subspace.dim
@@ -66,7 +65,25 @@ class Spectrum:
         low, high = map(Edge.exceeded_with, self._edges, self._chances)
         self.bulk = (-low, high)
         self._reduction = moment.reduction()
-        self._solve(1, rival)
+        if not waits:
+            self._solve(1)
+
+    @classmethod
+    def together(
+        cls, tests: Sequence[tuple[ImplicitMoment, float, bool]], rival: float
+    ) -> list["Spectrum"]:
+        """Return the spectra of moments of the same rows, whose steps share each reading of them.
+
+        Each of the `tests` is a moment, its level and `top_only`. Of a moment that clearly falls
+        short of the significance `rival`, the ends are found only roughly.
+        """
+        spectra = [cls(*test, waits=True) for test in tests]
+        runs = {test[0]: one._unsettled(1, rival) for test, one in zip(tests, spectra, strict=True)}
+        while due := {moment: one for moment, run in runs.items() if (one := next(run, None))}:
+            images = products(list(due), [one.vector for one in due.values()])
+            for one, image in zip(due.values(), images, strict=True):
+                one.step(image)
+        return spectra
 
     @property
     def complete(self) -> bool:
@@ -143,12 +160,18 @@ class Spectrum:
                 return ends
             reduction.advance(2)
 
-    def _solve(self, count: int, rival: float = -math.inf) -> None:
+    def _solve(self, count: int) -> None:
         """Rank the eigenvalues, after enough steps to settle the `count` leading ones."""
-        reduction = self._reduction
-        if isinstance(reduction, Lanczos):
-            reduction.advance(max(_STEPS[0], 2 * count) - len(reduction.bands[0]))
+        for reduction in self._unsettled(count):
+            reduction.advance(1)
+
+    def _unsettled(self, count: int, rival: float = -math.inf) -> Iterator[Lanczos]:
+        """Yield the reduction for each step that `_solve` needs, and rank the eigenvalues."""
+        reduction, wanted = self._reduction, max(_STEPS[0], 2 * count)
         while True:
+            if isinstance(reduction, Lanczos):
+                while len(reduction.bands[0]) < wanted and not reduction.complete:
+                    yield reduction
             self.eigenvalues: Array = _eigenvalues(reduction.bands)
             self._rank()
             if not isinstance(reduction, Lanczos) or reduction.complete:
@@ -163,7 +186,7 @@ class Spectrum:
             has_lost = taken >= self._steps(rival) and beyond[0] + residuals[0] < rival * scale
             if settled or has_lost or taken >= allowed:
                 return
-            reduction.advance(1 + len(self.eigenvalues) // 16)
+            wanted = taken + 1 + taken // 16
 
     def _steps(self, significance: float = 0) -> int:
         """Return the steps after which an eigenvalue so far outside the bulk must have emerged."""

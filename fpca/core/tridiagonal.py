@@ -73,21 +73,27 @@ class Lanczos:
         """The factor that turns an eigenvector's last entry into the length of its residual."""
         return self._beside[-1]
 
+    @property
+    def vector(self) -> Array:
+        """The vector that the next step multiplies by the matrix."""
+        return self._span.basis[-1]
+
     def advance(self, steps: int) -> None:
         """Take this many more steps, or as many as the dimension allows."""
         for _ in range(steps):
-            if self.complete:
-                return
-            vector = self._span.basis[-1]
-            image = self._multiply(vector).astype(float)
-            new = self._span.reject(image)
-            self._diagonal.append(float(vector @ image))
-            self._beside.append(float(np.linalg.norm(new)))
-            if self.remainder <= 1e-12 * np.linalg.norm(image):  # an invariant subspace: restart
-                new = self._rng.standard_normal(new.shape)
-            self.complete = self._span.dim == len(new)
             if not self.complete:
-                self._span = self._span.extend(new)
+                self.step(self._multiply(self.vector).astype(float))
+
+    def step(self, image: Array) -> None:
+        """Take one step, given the `image` of `vector` under the matrix."""
+        new = self._span.reject(image)
+        self._diagonal.append(float(self.vector @ image))
+        self._beside.append(float(np.linalg.norm(new)))
+        if self.remainder <= 1e-12 * np.linalg.norm(image):  # an invariant subspace: restart
+            new = self._rng.standard_normal(new.shape)
+        self.complete = self._span.dim == len(new)
+        if not self.complete:
+            self._span = self._span.extend(new)
 
     def lift(self, columns: Array) -> Array:
         """Return eigenvectors of the tridiagonal matrix, given as `columns`, as rows in R^d."""

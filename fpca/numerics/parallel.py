@@ -115,9 +115,17 @@ def transposed_times(X: Array, G: Array) -> Array:
 
 
 def scatter_times(X: Array, weights: Array, vector: Array) -> Array:
-    """Return Σ w·xxᵀ · `vector` in the precision of X, reading X from memory only once."""
+    """Return Σ w·xxᵀ · `vector` in the precision of X, reading X from memory only once.
+
+    The `weights` and the `vector` may be stacks of rows, which give a stack of such products.
+    """
     weights, vector = weights.astype(X.dtype, copy=False), vector.astype(X.dtype, copy=False)
-    return np.add.reduce(over_blocks(lambda rows: (X[rows] @ vector * weights[rows]) @ X[rows], X))
+
+    def product(rows: slice) -> Array:
+        factors = (X[rows] @ vector[..., None]).mT * weights[..., None, rows]
+        return (factors @ X[rows])[..., 0, :]
+
+    return np.add.reduce(over_blocks(product, X))
 
 
 def squared_norms(X: Array) -> Array:

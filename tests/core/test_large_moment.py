@@ -8,6 +8,7 @@ from fpca.core.source import Rows
 from fpca.core.spectrum import Spectrum, may_exceed
 from fpca.core.subspace import Subspace, overlap
 from fpca.estimators.rounds.detection import leading_directions
+from fpca.numerics import parallel
 
 rng = np.random.default_rng(0)
 X = rng.standard_normal((1500, 120))
@@ -71,8 +72,20 @@ def test_lanczos_gives_up_early_only_on_a_moment_that_cannot_beat_its_rival():
     weak = np.where(np.arange(len(X)) < 800, PLANTED, NOISE)
     alone = Spectrum(moment(weak, False), 0.05, top_only=True)
     beaten, ahead = (
-        Spectrum(moment(weak, False), 0.05, top_only=True, rival=alone.significance + lead)
+        Spectrum.together([(moment(weak, False), 0.05, True)], alone.significance + lead)[0]
         for lead in (30, -0.5)
     )
     assert len(beaten.eigenvalues) < len(alone.eigenvalues)
     assert beaten.significance <= alone.significance == ahead.significance
+
+
+def test_moments_that_are_reduced_together_share_their_readings_and_keep_their_spectra(monkeypatch):
+    tests = [(moment(w, False), 0.05, top) for w, top in [(PLANTED, True), (NOISE, False)]]
+    tests.append((moment(-1e-60 * PLANTED, False), 0.01, False))
+    alone, readings, read = [Spectrum(*test) for test in tests], [], parallel.scatter_times
+    monkeypatch.setattr(parallel, "scatter_times", lambda *a: readings.append(1) or read(*a))
+    together = Spectrum.together(tests, -np.inf)
+    assert len(readings) == max(len(one.eigenvalues) for one in alone)
+    for one, other in zip(alone, together, strict=True):
+        assert other.significance == pytest.approx(one.significance, abs=1e-3)
+        assert abs(other.directions(1) @ one.directions(1).T) == pytest.approx(1, abs=1e-3)

@@ -90,11 +90,14 @@ def clearest(
     for group in family_of(family).plan(context):
         filters, shares = zip(*group, strict=True)
         moments = source.moments(subspace, lambda z, y: weigh(filters, z, y))  # noqa: B023
-        for h, share, moment in zip(filters, shares, moments, strict=True):
-            top_only = bool(stated(h, "top_only"))
-            if top_only and not may_exceed(moment, level * share, lead):
+        ends = [bool(stated(h, "top_only")) for h in filters]
+        tests = list(zip(moments, [level * share for share in shares], ends, strict=True))
+        implicit = [(M, *test[1:]) for test in tests if isinstance(M := test[0], ImplicitMoment)]
+        solved = {one.moment: one for one in Spectrum.together(implicit, lead)}
+        for h, (moment, chance, top_only) in zip(filters, tests, strict=True):
+            if top_only and not may_exceed(moment, chance, lead):
                 continue
-            spectrum = Spectrum(moment, level * share, top_only, lead)
+            spectrum = solved.get(moment) or Spectrum(moment, chance, top_only)
             if spectrum.clears_edge and not source.gaussian:
                 spectrum.widen(permuted(h))
                 if spectrum.clears_edge:  # more permutations would change no decision
