@@ -22,6 +22,7 @@ PUBLIC: dict[str, list[str]] = {
     "fpca.estimators.told": [],
     "fpca.estimators.refinement": [],
     "fpca.core.filters": [],
+    "fpca.core.filtering": [],
     "fpca.nets": ["fpca.core.context.Context"],
     "fpca.core.network": [],
     "fpca.core.predictor": ["fpca.core.links.protocol.Link"],

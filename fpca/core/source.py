@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from fpca.core.edge import WeightLaw
-from fpca.core.filters import Filter
+from fpca.core.filtering import Filter
 from fpca.core.moment import LARGE_D, ImplicitMoment, Moment, add_outer_products
 from fpca.core.subspace import Subspace
 from fpca.numerics import parallel

@@ -14,7 +14,7 @@ import numpy as np
 
 from fpca.core.context import Context
 from fpca.core.edge import WeightLaw
-from fpca.core.filters import Filter, name_of
+from fpca.core.filtering import Filter, name_of
 from fpca.core.moment import Moment, add_outer_products
 from fpca.core.source import MAX_PAIRS, Latent, Source, Weigher
 from fpca.core.subspace import Subspace

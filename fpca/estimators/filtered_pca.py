@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fpca.core.filters import Adaptive, AnyFilter, Matched, family_of, is_csq, members, weights_of
+from fpca.core.filtering import AnyFilter, family_of, is_csq, members, weights_of
+from fpca.core.filters import Adaptive, Matched
 from fpca.core.links.protocol import Link
 from fpca.core.source import MAX_PAIRS, Rows, Source
 from fpca.core.subspace import Subspace

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from fpca.core.filters import AnyFilter
+from fpca.core.filtering import AnyFilter
 from fpca.core.source import Source
 from fpca.estimators.filtered_pca import FilteredPCA
 from fpca.estimators.rounds.algorithm import Rules

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fpca.core.filters import AnyFilter, family_of
+from fpca.core.filtering import AnyFilter, family_of
 from fpca.core.moment import LARGE_D
 from fpca.core.source import Rows, Source
 from fpca.estimators.base import Projecting

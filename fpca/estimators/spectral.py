@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fpca.core.context import Context
-from fpca.core.filters import AnyFilter, Quantile, family_of, is_csq, members, name_of
+from fpca.core.filtering import AnyFilter, family_of, is_csq, members, name_of
+from fpca.core.filters import Quantile
 from fpca.core.network import Network
 from fpca.core.source import Rows, Source
 from fpca.core.subspace import Subspace

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fpca import theory
-from fpca.core.filters import AnyFilter
+from fpca.core.filtering import AnyFilter
 from fpca.data import Spiked, Synthetic, Task
 from fpca.harness.config import request
 from fpca.harness.running import cells

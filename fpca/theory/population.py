@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from fpca.core.context import Context
-from fpca.core.filters import Filter
+from fpca.core.filtering import Filter
 from fpca.core.subspace import Subspace
 from fpca.data.noise import OUTLIER_SCALE, GaussianNoise, LabelNoise, as_label_noise
 from fpca.messages.quadrature import POINTS, Rule, gaussian_rule

@@ -7,16 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fpca.core.filters import (
-    Adaptive,
-    AnyFilter,
-    Filter,
-    Identity,
-    Lipschitz,
-    Quantile,
-    Square,
-    members,
-)
+from fpca.core.filtering import AnyFilter, Filter, members
+from fpca.core.filters import Adaptive, Identity, Lipschitz, Quantile, Square
 from fpca.core.network import Network
 from fpca.data.noise import LabelNoise, as_label_noise
 from fpca.messages.quadrature import FEW_POINTS, MAX_K

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import optimize
 
 from fpca.core.edge import LOG_RANGE, Bulk
-from fpca.core.filters import AnyFilter, members
+from fpca.core.filtering import AnyFilter, members
 from fpca.data.noise import LabelNoise
 from fpca.messages.quadrature import FEW_POINTS
 from fpca.numerics import checks

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from fpca import Spectral
-from fpca.core.filters import Matched, Quantile, Square, weights_of
+from fpca.core.filtering import weights_of
+from fpca.core.filters import Matched, Quantile, Square
 
 LABELS = {  # each is a function of the rank u of |z|
     "signs": lambda u: np.where(u > 0.5, 1.0, -1),

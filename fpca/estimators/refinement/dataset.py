@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fpca.core.filters import AnyFilter, family_of
+from fpca.core.filtering import AnyFilter, family_of
 from fpca.core.labels import Suspects, lone_zeros
 from fpca.core.source import Rows
 from fpca.core.subspace import Subspace

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fpca.core.filters import AnyFilter
+from fpca.core.filtering import AnyFilter
 from fpca.core.links.protocol import Link
 from fpca.core.rounds import Round
 from fpca.core.source import Source

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fpca.core.context import Context
-from fpca.core.filters import AnyFilter, Filter, family_of, name_of, stated
+from fpca.core.filtering import AnyFilter, Filter, family_of, name_of, stated
 from fpca.core.moment import ImplicitMoment, Moment
 from fpca.core.source import Rows, Source
 from fpca.core.spectrum import Spectrum, may_exceed

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from fpca.core.context import Context
-from fpca.core.filters import AnyFilter, family_of, name_of, stated
+from fpca.core.filtering import AnyFilter, family_of, name_of, stated
 from fpca.core.labels import suspects
 from fpca.core.links.protocol import Link
 from fpca.core.network import Network
