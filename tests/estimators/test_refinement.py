@@ -26,6 +26,10 @@ from fpca.estimators.refinement.shrink import _fewest_directions
 D = 30
 
 
+def dataset(X, y, rng, most, knows_k):
+    return Dataset.of(Rows(X, y), Options(Adaptive(), most, knows_k, 1e-9, 0.05, X[:0]), rng)
+
+
 def fitted(family, ratio, noise=0.0, seed=0, **settings):
     rng = np.random.default_rng(seed)
     teacher = family(D, rng)
@@ -127,7 +131,7 @@ def test_the_residuals_of_descent_are_those_of_leaving_a_row_out():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((1600, 800))
     y = X[:, 0] + 0.3 * rng.standard_normal(1600)
-    rows = Dataset.of(Rows(X, y), Options(Adaptive(), 1, True, 1e-9, 0.05, X[:0]), rng)
+    rows = dataset(X, y, rng, most=1, knows_k=True)
     V, line = np.eye(800)[:1] + 0.01, Polynomial.zero(1, 1).moved(np.array([0.0, 1.0]))
     fit = descend(rows, Fit(V, line, y, y > 99), 0.1, 1e-9)
     fresh = rng.standard_normal((3000, 800))
@@ -202,7 +206,7 @@ def test_labels_that_a_rough_fit_missed_can_still_be_set_aside_by_a_better_one()
     X = rng.standard_normal((1000, 5))
     gross, small = np.arange(1000) < 30, np.arange(1000) >= 990
     y = X[:, 0] + 1e3 * gross + 2.0 * small
-    rows = Dataset.of(Rows(X, y), Options(Adaptive(), 1, True, 1e-9, 0.05, X[:0]), rng)
+    rows = dataset(X, y, rng, most=1, knows_k=True)
     residuals = (y - X[:, 0] + 0.01 * rng.standard_normal(1000)) / rows.scale
     rough = Fit(np.eye(5)[:1], Polynomial.zero(1, 1), residuals, outliers=gross)
     assert np.array_equal(doubtful(trusting(rows, rough), residuals), gross | small)
@@ -212,7 +216,7 @@ def test_labels_that_a_rough_fit_missed_can_still_be_set_aside_by_a_better_one()
 def test_the_small_errors_of_a_fit_beside_a_jump_are_not_taken_for_a_spread(error, found):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((2000, 5))
-    rows = Dataset.of(Rows(X, X[:, 0]), Options(Adaptive(), 3, False, 1e-9, 0.05, X[:0]), rng)
+    rows = dataset(X, X[:, 0], rng, most=3, knows_k=False)
     residuals = error * X[:, 1] + 3.0 * (np.abs(X[:, 0] - 2) < 0.05)
     fit = Fit(np.eye(5)[:1], Polynomial.zero(1, 1), residuals, np.zeros(2000, bool))
     assert len(directions_of_the_spread(rows, fit)) == found
@@ -222,7 +226,7 @@ def test_zeros_that_were_set_aside_where_the_link_is_zero_do_not_lower_it():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((500, 3))
     X[:50, 0] = 0
-    rows = Dataset.of(Rows(X, X[:, 0]), Options(Adaptive(), 1, True, 1e-9, 0.05, X[:0]), rng)
+    rows = dataset(X, X[:, 0], rng, most=1, knows_k=True)
     line = Polynomial.zero(1, 1).moved(np.array([-rows.mean, 1]) / rows.scale)
     fit = Fit(np.eye(3)[:1], line, np.zeros(500), rows.zero)
     link, found = finished(rows, fit, Subspace.zero(3), np.array)
@@ -241,7 +245,7 @@ def test_harmonics_do_not_stop_at_a_belief_that_is_falsely_sure():
     rng = np.random.default_rng(0)
     teacher = teachers.fan(D, rng, order=8)
     X, y = Stored(teacher, 30 * D).arrays()
-    rows = Dataset.of(Rows(X, y), Options(Adaptive(), 2, True, 1e-9, 0.05, X[:0]), rng)
+    rows = dataset(X, y, rng, most=2, knows_k=True)
     rough = teacher.subspace.basis + 0.1 * rng.standard_normal((2, D))
     assert with_harmonics(rows, Belief.of(rows, rough, 1 - 1e-3), 2).information > 0.2
 
@@ -289,7 +293,7 @@ def test_a_relu_layer_on_plenty_of_rows_is_made_exact_before_another_family_has_
 
 def test_a_nearly_exact_fit_is_trained_again_until_it_is_exact():
     X = np.random.default_rng(0).standard_normal((200, 4))
-    rows = Dataset.of(Rows(X, X[:, 0]), Options(Adaptive(), 2, False, 1e-9, 0.05, X[:0]), None)
+    rows = dataset(X, X[:, 0], None, most=2, knows_k=False)
     line, V = Polynomial.zero(1, 3).moved(np.array([0, 1, 1e-5, 0])), np.eye(4)[:1] + 1e-5
     near = Fit(V, line, rows.y, np.zeros(200, bool)).on(rows)
     assert refit(rows, replace(near, residuals=np.full(200, 1e-5))).loss < 1e-20
@@ -297,7 +301,7 @@ def test_a_nearly_exact_fit_is_trained_again_until_it_is_exact():
 
 def test_an_idle_direction_is_dropped_even_if_training_without_it_goes_astray():
     X = np.random.default_rng(0).standard_normal((500, 4))
-    rows = Dataset.of(Rows(X, X[:, 0]), Options(Adaptive(), 2, False, 1e-9, 0.05, X[:0]), None)
+    rows = dataset(X, X[:, 0], None, most=2, knows_k=False)
     line = Polynomial.zero(2, 1).moved(np.array([0, 1, 1e-4]))
     full = Fit(np.eye(4)[:2], line, 0.1 * X[:, 3], np.zeros(500, bool))
     found = _fewest_directions(rows, full, lambda _, fit: replace(fit, residuals=X[:, 2]))
@@ -313,7 +317,7 @@ def test_a_kernel_learns_a_ripple_on_few_gaussian_columns():
 
 def test_no_training_is_spent_on_dropping_a_direction_that_the_link_plainly_needs():
     X = np.random.default_rng(0).standard_normal((500, 4))
-    rows = Dataset.of(Rows(X, X[:, 0]), Options(Adaptive(), 2, False, 1e-9, 0.05, X[:0]), None)
+    rows = dataset(X, X[:, 0], None, most=2, knows_k=False)
     bowl = Polynomial.zero(2, 2).moved(np.ones(6))
     full, trained = Fit(np.eye(4)[:2], bowl, 0.1 * X[:, 3], np.zeros(500, bool)), []
     found = _fewest_directions(rows, full, lambda _, fit: trained.append(fit) or fit.on(rows))
