@@ -1,8 +1,12 @@
-"""Composing configs. Hydra runs once for each choice of options, not once for each cell."""
+"""Composing configs.
+
+Hydra takes a tenth of a second for each, so it runs for a command's first cell, and then only for
+each choice of options among which one reaches beyond its own group.
+"""
 
 import copy
 import math
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -63,12 +67,15 @@ class Composer:
         self.catalog = catalog
         # The estimator comes last, so that it can choose its own defaults for the other groups.
         groups = sorted(GROUPS, key=lambda group: group == "estimator")
+        self._usual = {group: KEYS[group].default for group in groups}
+        self._settings = {name: key.default for name, key in KEYS.items() if name not in GROUPS}
         self._primary = {
-            "defaults": ["_self_", *({group: KEYS[group].default} for group in groups)],
-            **{name: key.default for name, key in KEYS.items() if name not in GROUPS},
+            "defaults": ["_self_", *({group: name} for group, name in self._usual.items())],
+            **self._settings,
             "hydra": yaml_file.read(built_in("conf") / "config.yaml")["hydra"],
         }
         self._plain: dict[tuple[str, ...], tuple[dict[str, str], dict[str, Any]]] = {}
+        self._read = cache(yaml_file.read)
 
     @cached_property
     def defaults(self) -> dict[str, dict[str, Any]]:
@@ -76,7 +83,7 @@ class Composer:
         found: dict[str, dict[str, Any]] = {}
         for group in GROUPS:
             for option, path in self.catalog.options(group).items():
-                content = yaml_file.read(path)
+                content = self._read(path)
                 node = content if "_target_" in content else content.get(group, content)
                 for key, value in nodes(group, node):
                     if not key.endswith((".defaults", "._target_", "._partial_")):
@@ -87,7 +94,13 @@ class Composer:
         """Return the option in every group, given some `choices`, and their unresolved config."""
         key = _key(choices)
         if key not in self._plain:
-            self._compose(choices, {})
+            options = self._usual | choices
+            paths = {group: self.catalog.option(group, name) for group, name in options.items()}
+            files = {group: self._read(path) for group, path in paths.items()}
+            if any("defaults" in files[g] or b"@package" in paths[g].read_bytes() for g in paths):
+                self._compose(choices, {})
+            else:
+                self._plain[key] = {g: options[g] for g in GROUPS}, self._settings | files
         return copy.deepcopy(self._plain[key])
 
     def hydra(self, settings: Axes, options: dict[str, Any]) -> DictConfig:
@@ -124,7 +137,7 @@ class Composer:
     def _compose(self, options: dict[str, Any], of_hydra: dict[str, Any]) -> DictConfig:
         """Return the config of these choices, and remember all but its `hydra` node for `base`."""
         for group, name in options.items():
-            yaml_file.read(self.catalog.option(group, name))
+            self._read(self.catalog.option(group, name))
         folders, key = [*self.catalog.roots, built_in("conf")], _key(options)
         config = hydra_api.compose(self._primary, folders, key + _key(of_hydra))
         plain = hydra_api.to_plain(config, resolve=False)

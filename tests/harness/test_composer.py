@@ -1,0 +1,37 @@
+"""A config that is put together without Hydra is the one that Hydra would compose."""
+
+from itertools import zip_longest
+
+import pytest
+
+from fpca.harness.config.catalog import Catalog
+from fpca.harness.config.composer import Composer
+from fpca.schema.keys import GROUPS
+
+
+def assert_as_by_hydra(folder, choices):
+    quick, by_hydra = (Composer(Catalog.of([folder])) for _ in range(2))
+    by_hydra.hydra({}, choices)
+    assert repr(quick.base(choices)) == repr(by_hydra.base(choices))  # types and order too
+
+
+def test_every_built_in_option(tmp_path):
+    for names in zip_longest(*map(Catalog.of().options, GROUPS)):
+        assert_as_by_hydra(tmp_path, {g: one for g, one in zip(GROUPS, names, strict=True) if one})
+
+
+@pytest.mark.parametrize("name", ["mine", "filtered_pca"], ids=["chosen", "by default"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff_target_: a.B\r\nrate: 1e-3\r\nneeded: ???\r\nof: {d: '${d}', 2: [null, '7']}",
+        "",
+        "defaults: [ridge, _self_]\nlabel: Mine",
+        "# @package _global_\nestimator: {_target_: a.B}\nteacher: {order: 9}\nd: 7",
+        "#@package   estimator.inner\n_target_: a.B",
+    ],
+)
+def test_an_option_of_ones_own(tmp_path, name, content):
+    (tmp_path / "estimator").mkdir()
+    (tmp_path / f"estimator/{name}.yaml").write_text(content, "utf-8")
+    assert_as_by_hydra(tmp_path, {"estimator": name} if name == "mine" else {})
