@@ -62,11 +62,13 @@ def panel_titles(table: pd.DataFrame, free: list[str], x: str, apart: Sequence[s
     overlays = "/d" in x and x != "n/d"
     order = sorted(["class", "method", *free], key=lambda one: (one == "d") == overlays)
     for column in dict.fromkeys([*apart, *order]):
+        before = lines.groupby(titles).transform("nunique")
+        if column not in apart and not (before > _MOST_SERIES).any():
+            break
         phrase = str if column in ("class", "method") else partial(series.phrase, column)
         words = {one: f", {phrase(one)}" for one in set(table[column].dropna()) - {series.UNSTATED}}
         finer = titles + table[column].map(words).astype(object).fillna("")
-        before, after = (lines.groupby(by).transform("nunique") for by in (titles, finer))
-        most = after.groupby(titles).transform("max")
+        most = lines.groupby(finer).transform("nunique").groupby(titles).transform("max")
         is_due = (before > _MOST_SERIES) & (most > 1) | (column in apart)
         titles = finer.where(is_due & (most < before), titles)
     return titles
