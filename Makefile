@@ -1,7 +1,7 @@
 # Each target installs what it needs into .venv, at the versions in requirements.lock.
 
 PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
-	$$python -c 'import sys; sys.exit(not 11 <= sys.version_info[1] <= 13)' 2>/dev/null \
+	$$python -c 'import sys, ensurepip; sys.exit(not 11 <= sys.version_info[1] <= 13)' 2>/dev/null \
 	&& echo $$python && break; done)
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -10,14 +10,17 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint req
 # Without cached bytecode, each command takes three times as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install test lint format docs bench cluster compatibility lock clean
+.PHONY: demo install test pytest lint format docs bench cluster compatibility lock clean
 
 demo: install
 	$(BIN)/fpca demo
 
 install: $(VENV)/.installed
 
-test: lint
+test: $(VENV)/.dev
+	@$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+pytest: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/.dev
