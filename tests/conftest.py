@@ -16,6 +16,16 @@ from tests.support.commands import Lab
 
 # Each full collection walks all the imported libraries, which takes a tenth of the tests' time.
 gc.set_threshold(*gc.get_threshold()[:2], 500)
+LONGEST = ("test_notebook.py", "test_docs.py", "test_site.py", "test_server.py", "test_ui.py")
+
+
+def pytest_collection_modifyitems(items):
+    """Begin with the longest tests, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name not in LONGEST)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

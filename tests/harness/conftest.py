@@ -19,7 +19,8 @@ def cells(tmp_path, monkeypatch):
 
     def forget_own_code():
         for name, module in list(sys.modules.items()):
-            if str(tmp_path) in str(getattr(module, "__dict__", {}).get("__spec__")):
+            own = getattr(module, "__dict__", {})
+            if str(tmp_path) in str(own.get("__file__") or own.get("__path__")):
                 del sys.modules[name]
         if any(tmp_path.rglob("*.py")):
             digests.source.cache_clear(), sources.imported.cache_clear()
