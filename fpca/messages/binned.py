@@ -133,10 +133,11 @@ class Binned:
         # The log-likelihood's gradient in each entry of the table, and the same with random signs.
         left /= evidence
         signed = left * self._rng.choice(np.array([-1, 1], np.float32), (n, 1))
-        pull, null = (
-            np.array([(rows[part].T @ right[part]).ravel() for part in self._bins])
-            for rows in (left, signed)
-        )
+        both = np.empty((2, *tables.shape), np.float32)
+        for rows, sums in zip((left, signed), both, strict=True):
+            for part, out in zip(self._bins, sums, strict=True):
+                np.dot(rows[part].T, right[part], out=out)  # `matmul` is slow on a bin of one row
+        pull, null = both.reshape(2, *table.shape)
         mass = np.einsum("bj,bj->j", pull, table)
         second_moment = grid.points.T @ (grid.points * mass[:, None])
         by_edge, null = (np.diff(slopes, axis=0) * density for slopes in (pull, null))
