@@ -87,9 +87,9 @@ class SourceFile(SphinxDirective):
 def _share_sidebar(
     drawn: dict[str, str], _app: Sphinx, page: str, _: str, context: dict, *__: Any
 ) -> None:
-    """Draw the sidebar once for the files of a folder, which halves the time of the build."""
-    folder, _, name = page.rpartition("/")
-    if page.startswith("source/") and name != "index":
+    """Draw the sidebar once for the pages of a folder, which halves the time of the build."""
+    folder = page.rpartition("/")[0]
+    if page.startswith("source/") and page != page_of("fpca"):  # which the sidebar marks
         draw = context["toctree"]
         context["toctree"] = lambda **how: (
             drawn.get(folder) or drawn.setdefault(folder, draw(**how))
