@@ -134,9 +134,9 @@ class Binned:
         left /= evidence
         signed = left * self._rng.choice(np.array([-1, 1], np.float32), (n, 1))
         both = np.empty((2, *tables.shape), np.float32)
-        for rows, sums in zip((left, signed), both, strict=True):
-            for part, out in zip(self._bins, sums, strict=True):
-                np.dot(rows[part].T, right[part], out=out)  # `matmul` is slow on a bin of one row
+        for weights, sums in zip((left, signed), both, strict=True):
+            for rows, out in zip(self._bins, sums, strict=True):
+                np.dot(weights[rows].T, right[rows], out=out)  # `matmul` is slow on a single row
         pull, null = both.reshape(2, *table.shape)
         mass = np.einsum("bj,bj->j", pull, table)
         second_moment = grid.points.T @ (grid.points * mass[:, None])
