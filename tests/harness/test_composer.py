@@ -1,4 +1,4 @@
-"""A config that is put together without Hydra is the one that Hydra would compose."""
+"""Options are checked, and put together as Hydra would compose them."""
 
 from itertools import zip_longest
 
@@ -35,3 +35,22 @@ def test_an_option_of_ones_own(tmp_path, name, content):
     (tmp_path / "estimator").mkdir()
     (tmp_path / f"estimator/{name}.yaml").write_text(content, "utf-8")
     assert_as_by_hydra(tmp_path, {"estimator": name} if name == "mine" else {})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "choices", "cause"),
+    [
+        ("teacher/fan.yaml", b"order: 010", {}, r"fan\.yaml, line 1: .* base 8"),
+        ("teacher/fan.yml", b"order: 10", {}, r"Rename .*fan\.yml"),
+        ("filter/quantile.yaml", b"keep: 1:5", {"estimator": "spectral"}, "quantile.* base 60"),
+        ("net/own.yaml", "a: 1".encode("utf-16"), {"net": "own"}, r"own\.yaml: .* UTF-8"),
+        ("net/own.yaml", "\ufeff# @package _global_".encode(), {"net": "own"}, "byte-order mark"),
+    ],
+)
+@pytest.mark.parametrize("is_first", [True, False])
+def test_every_file_in_force_is_checked(tmp_path, name, content, choices, cause, is_first):
+    (tmp_path / name).parent.mkdir()
+    (tmp_path / name).write_bytes(content)
+    composer = Composer(Catalog.of([tmp_path]))
+    with pytest.raises(ValueError, match=cause):
+        composer.hydra({}, choices) if is_first else composer.base(choices)

@@ -4,6 +4,7 @@ Hydra takes a tenth of a second for each, so it runs for a command's first cell,
 each choice of options among which one reaches beyond its own group.
 """
 
+import codecs
 import copy
 import math
 from functools import cache, cached_property
@@ -95,9 +96,8 @@ class Composer:
         key = _key(choices)
         if key not in self._plain:
             options = self._usual | choices
-            paths = {group: self.catalog.option(group, name) for group, name in options.items()}
-            files = {group: self._read(path) for group, path in paths.items()}
-            if any("defaults" in files[g] or b"@package" in paths[g].read_bytes() for g in paths):
+            files = {group: self._own_node(group, name) for group, name in options.items()}
+            if None in files.values():
                 self._compose(choices, {})
             else:
                 self._plain[key] = {g: options[g] for g in GROUPS}, self._settings | files
@@ -136,8 +136,8 @@ class Composer:
 
     def _compose(self, options: dict[str, Any], of_hydra: dict[str, Any]) -> DictConfig:
         """Return the config of these choices, and remember all but its `hydra` node for `base`."""
-        for group, name in options.items():
-            self._read(self.catalog.option(group, name))
+        for group, name in (self._usual | options).items():
+            self._own_node(group, name)
         folders, key = [*self.catalog.roots, built_in("conf")], _key(options)
         config = hydra_api.compose(self._primary, folders, key + _key(of_hydra))
         plain = hydra_api.to_plain(config, resolve=False)
@@ -148,8 +148,18 @@ class Composer:
                 "An option is one setting: put the grid in a study file."
             )
         chosen = hydra["runtime"]["choices"]
+        for group in (group for group in GROUPS if chosen[group] in self.catalog.options(group)):
+            self._own_node(group, chosen[group])  # which another option may have chosen
         self._plain[key] = {group: chosen[group] for group in GROUPS}, plain
         return config
+
+    def _own_node(self, group: str, name: object) -> dict[str, Any] | None:
+        """Check an option's file. Return its content, or None if it may reach beyond its group."""
+        path = self.catalog.option(group, name)
+        content, saved = self._read(path), path.read_bytes()
+        if b"\0" in saved or (saved.startswith(codecs.BOM_UTF8) and b"@package" in saved):
+            raise ValueError(f"Hydra misreads {path}: save it as UTF-8 without a byte-order mark.")
+        return None if "defaults" in content or b"@package" in saved else content
 
 
 def _key(choices: dict[str, Any]) -> tuple[str, ...]:
