@@ -1,7 +1,10 @@
 """A stored fit is not used again after a change to anything that its plug-in read."""
 
+import os
 import sqlite3
+import tempfile
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -121,6 +124,18 @@ def test_the_new_numbers_replace_the_old_and_the_cause_is_named(lab):
     lab.run("sweep s.yaml study=fresh")
     assert lab.export("s")["overlap"].tolist() == lab.export("fresh")["overlap"].tolist()
     assert "versions" not in lab.run("status").out
+
+
+@pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="needs /dev/shm")
+def test_a_file_in_shared_memory_counts_and_a_device_does_not(lab):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        put(path := Path(folder, "x.txt"), 1.0)
+        with_plug_in(lab, f"{text(str(path))} + open('/dev/null').read()")
+        lab.run("sweep s.yaml")
+        assert left(lab) == "0 left."
+        put(path, 3.0)
+        shown = lab.run("sweep s.yaml").out
+    assert f"{path}" in shown and "0 done, 1 left" in shown and "null" not in shown
 
 
 @pytest.mark.parametrize("folder", ["site-packages", "target"])

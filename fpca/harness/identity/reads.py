@@ -36,7 +36,7 @@ def watching(cache: Path | None = None) -> Iterator[None]:
     _listen()
     system = (f"{root}/{name}" for root in ("", "/usr", sys.prefix) for name in ("lib", "etc"))
     installed = (root for root in sys.path if root and sources.is_installed(Path(root, "_")))
-    roots = ("/proc", "/sys", "/dev", "/usr/share", digests.PACKAGE, cache, *system, *installed)
+    roots = ("/proc", "/sys", "/usr/share", digests.PACKAGE, cache, *system, *installed)
     script = getattr(sys.modules["__main__"], "__file__", None)  # each warning quotes it
     _ignored.append(tuple(f"{root}/" for root in (*roots, script) if root))
     try:
@@ -82,7 +82,8 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
     with suppress(OSError, ValueError, TypeError, IndexError):  # else the user's code would get it
         path, flags = os.path.abspath(os.fsdecode(arguments[0])), arguments[2]
         path = source_from_cache(path) if "/__pycache__/" in path else path
-        if f"{path}/".startswith(_ignored[-1]) or os.path.isdir(path):
+        is_device = path.startswith("/dev/") and not path.startswith("/dev/shm/")  # a scratch disk
+        if is_device or f"{path}/".startswith(_ignored[-1]) or os.path.isdir(path):
             pass
         elif flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
             written.add(path)
