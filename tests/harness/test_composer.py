@@ -4,8 +4,10 @@ from itertools import zip_longest
 
 import pytest
 
+from fpca.harness.config import request
 from fpca.harness.config.catalog import Catalog
 from fpca.harness.config.composer import Composer
+from fpca.harness.trial import build
 from fpca.schema.keys import GROUPS
 
 
@@ -54,3 +56,13 @@ def test_every_file_in_force_is_checked(tmp_path, name, content, choices, cause,
     composer = Composer(Catalog.of([tmp_path]))
     with pytest.raises(ValueError, match=cause):
         composer.hydra({}, choices) if is_first else composer.base(choices)
+
+
+def test_each_table_of_a_sweep_is_loaded_once_to_read_the_request(monkeypatch):
+    loaded, shape = [], build.table_shape
+    monkeypatch.setattr(build, "table_shape", lambda node: loaded.append(node) or shape(node))
+    tables = ["teacher=table", "seed=0,1", "teacher.path=sklearn:iris,sklearn:wine"]
+    specs = request.read(None, tables, [], sweep=True).specs
+    found = {(spec.config["teacher"]["path"], spec.config["d"]) for spec in specs}
+    assert found == {("sklearn:iris", 4), ("sklearn:wine", 13)}
+    assert (len(specs), len(loaded)) == (4, 2)

@@ -77,6 +77,8 @@ class Composer:
         }
         self._plain: dict[tuple[str, ...], tuple[dict[str, str], dict[str, Any]]] = {}
         self._read = cache(yaml_file.read)
+        self.shapes: dict[str, tuple[int, int]] = {}
+        """The rows and the d of each table, by its config, so that its cells load it once."""
 
     @cached_property
     def defaults(self) -> dict[str, dict[str, Any]]:

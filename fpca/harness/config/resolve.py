@@ -28,7 +28,7 @@ def spec(composer: Composer, cell: Axes) -> tuple[Spec, set[str]]:
     node = OmegaConf.create(config)
     node.d = KEYS["d"].check("d", node.d)  # first, since the ladder refers to it
     teacher = keys.component(f"teacher={choices['teacher']}", to_plain(node.teacher))
-    rows = _fit_to_table(node, teacher, cell)
+    rows = _fit_to_table(composer, node, teacher, cell)
     if rows:
         unused |= {group for group in _BROUGHT_BY_A_TABLE if choices[group] == KEYS[group].default}
     choices = {group: option for group, option in choices.items() if group not in unused}
@@ -145,13 +145,17 @@ def _take_statements(group: str, node: DictConfig) -> dict[str, Any]:
     }
 
 
-def _fit_to_table(node: DictConfig, teacher: dict[str, Any], cell: Axes) -> int | None:
+def _fit_to_table(
+    composer: Composer, node: DictConfig, teacher: dict[str, Any], cell: Axes
+) -> int | None:
     """If the teacher is a table, take d and the ladder's end from it, and return its rows."""
     if not (teacher["_target_"].startswith("fpca.") and teacher["_target_"].endswith("table")):
         return None
     from fpca.harness.trial.build import table_shape  # slow, and only a table needs it
 
-    rows, d = map(int, table_shape(teacher))
+    if (key := repr(teacher)) not in composer.shapes:
+        composer.shapes[key] = table_shape(teacher)
+    rows, d = map(int, composer.shapes[key])
     if "d" in cell and node.d != d:
         raise ValueError(f"d comes from the table, which has {d} inputs: leave d={node.d} out.")
     node.d = d
