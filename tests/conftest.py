@@ -24,8 +24,8 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name not in LONGEST)
 
 
-def pytest_collection_finish():
-    gc.freeze()
+def pytest_sessionfinish():
+    gc.freeze()  # or pytest would search every imported library once more
 
 
 @pytest.fixture(scope="session")
