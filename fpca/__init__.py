@@ -1,5 +1,6 @@
 """Filtered PCA: learning ReLU networks from Gaussian inputs."""
 
+import random
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -14,9 +15,10 @@ _ESTIMATORS = __all__[:3]
 def __getattr__(name: str) -> object:
     # On first use, so that `fpca --help` does not wait for scikit-learn.
     if name in __all__:
-        return getattr(
-            import_module("fpca.estimators" if name in _ESTIMATORS else "fpca.api"), name
-        )
+        state = random.getstate()  # Rich draws from the user's generator as it is imported
+        module = import_module("fpca.estimators" if name in _ESTIMATORS else "fpca.api")
+        random.setstate(state)
+        return getattr(module, name)
     if name == "plot":
         return import_module("fpca.plot")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

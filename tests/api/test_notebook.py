@@ -10,8 +10,8 @@ from tests.support.commands import ROOT
 
 # Which the kernel compares before the first cell and after the last.
 STATE = (
-    "import logging, os, signal, sys, matplotlib as mpl\n"
-    "state = lambda: (os.getcwd(), list(sys.path), signal.getsignal(2), os.stat,"
+    "import logging, os, random, signal, sys, matplotlib as mpl\n"
+    "state = lambda: (os.getcwd(), list(sys.path), signal.getsignal(2), os.stat, random.getstate(),"
     " dict(dict.items(mpl.rcParams)), list(logging.root.handlers), logging.root.level)\n"
     "before = state()"
 )
