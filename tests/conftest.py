@@ -3,6 +3,7 @@
 import gc
 import os
 import shutil
+import signal
 import sys
 
 # Before NumPy and MLflow are imported. Results agree to round-off only at equal thread counts.
@@ -16,6 +17,7 @@ from tests.support.commands import Lab
 
 # Each full collection walks all the imported libraries, which takes a tenth of the tests' time.
 gc.set_threshold(*gc.get_threshold()[:2], 500)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
 LONGEST = ("test_notebook.py", "test_docs.py", "test_site.py", "test_server.py", "test_ui.py")
 
 
