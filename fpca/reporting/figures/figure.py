@@ -136,7 +136,7 @@ class Figure(Exhibit):
         for panel in (panel for panel in self.panels if panel.end_labels):
             axes.spread(panel.ax, panel.end_labels)
             layout.execute(canvas)
-        canvas.set_layout_engine("none")  # each file would otherwise be laid out again
+        canvas.set_layout_engine(None)  # even under "none", each file would be drawn twice
         for panel in self.panels:
             panel.place_guides()
         return canvas
