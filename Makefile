@@ -1,6 +1,6 @@
 # Each target installs what it needs into .venv, at the versions in requirements.lock.
 
-PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
+PYTHON ?= $(shell for python in $(PREFERRED) python3 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys, ensurepip; sys.exit(not 11 <= sys.version_info[1] <= 13)' 2>/dev/null \
 	&& echo $$python && break; done)
 VENV ?= .venv
@@ -57,7 +57,7 @@ clean:
 	rm -rf $(VENV) build dist *.egg-info .*_cache .hypothesis
 
 $(BIN)/uv:
-	$(if $(PYTHON),,$(error fpca needs Python 3.11 to 3.13: name one with PYTHON=/path/to/python))
+	$(if $(PYTHON),,$(error fpca needs Python 3.11 to 3.13 with venv: name one with PYTHON=/path/to/python))
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock uv
 

@@ -75,7 +75,7 @@ def main() -> int:
     options = ["--define", "nb_execution_mode=off"] * arguments.quick
     out = arguments.out / "site"
     os.environ.pop("MLFLOW_TRACKING_URI", None)  # or the notebook would write to the user's store
-    gc.set_threshold(*gc.get_threshold()[:2], 1000)  # full collections took a fifth of the time
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)  # full collections take a fifth of the time
     shutil.rmtree(out, ignore_errors=True)
     with tempfile.TemporaryDirectory() as folder:
         lay_out(Path(folder))
